@@ -1,0 +1,36 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+// A result is all that one run of the program gave.
+type result struct {
+	status         status
+	stdout, stderr string
+}
+
+// runMuster runs the program in this process.
+func runMuster(t *testing.T, stdin string, args ...string) result {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	st := run(t.Context(), args, strings.NewReader(stdin), &stdout, &stderr)
+	return result{st, stdout.String(), stderr.String()}
+}
+
+func TestUsageErrors(t *testing.T) {
+	for _, tt := range []struct {
+		args []string
+		want string
+	}{
+		{nil, "give a command"},
+		{[]string{"mtach"}, `"mtach" is not a command`},
+		{[]string{"match", "--nodez"}, "unknown flag: --nodez; see muster match --help"},
+	} {
+		got := runMuster(t, "", tt.args...)
+		if got.status != statusError || got.stdout != "" || !strings.Contains(got.stderr, tt.want) {
+			t.Errorf("muster %q = %+v, want status 2 and %q", tt.args, got, tt.want)
+		}
+	}
+}

@@ -1,0 +1,16 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/pflag"
+)
+
+func matchCommand() command {
+	return command{name: "match", summary: "Not built yet", setup: func(*pflag.FlagSet) action {
+		return func(context.Context, *console, []string) (status, error) {
+			return statusError, errors.ErrUnsupported
+		}
+	}}
+}

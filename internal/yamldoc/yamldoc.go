@@ -1,0 +1,85 @@
+// Package yamldoc parses a YAML stream into trees that are safe to walk.
+package yamldoc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// MaxDepth is how deeply a document may nest, with its aliases followed.
+	MaxDepth = 200
+	// MaxAliased is how many values the aliases of a stream may stand for.
+	MaxAliased = 2_000_000
+	// MaxAliasedBytes is how much text they may stand for.
+	MaxAliasedBytes = 256 << 20
+)
+
+// Parse returns the top value of each document in data, leaving out documents
+// that are empty or null. A walk that follows every alias of the result ends,
+// within the limits above.
+func Parse(data []byte) ([]*yaml.Node, error) {
+	var docs []*yaml.Node
+	m := meter{anchors: map[*yaml.Node]extent{}}
+	dec := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var doc yaml.Node
+		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, top := range doc.Content {
+			if _, err := m.measure(top, 0); err != nil {
+				return nil, err
+			}
+			if top.ShortTag() != "!!null" {
+				docs = append(docs, top)
+			}
+		}
+	}
+}
+
+// An extent is the size of a value with its aliases expanded.
+type extent struct{ values, bytes, height int }
+
+type meter struct {
+	anchors map[*yaml.Node]extent
+	aliased extent
+}
+
+func (m *meter) measure(n *yaml.Node, depth int) (extent, error) {
+	e := extent{values: 1, bytes: len(n.Value), height: 1}
+	if n.Kind == yaml.AliasNode {
+		var closed bool
+		if e, closed = m.anchors[n.Alias]; !closed {
+			return e, fmt.Errorf("line %d: the alias *%s is inside its own anchor", n.Line, n.Value)
+		}
+		m.aliased.values += e.values
+		m.aliased.bytes += e.bytes
+		if m.aliased.values > MaxAliased || m.aliased.bytes > MaxAliasedBytes {
+			return e, fmt.Errorf("line %d: aliases expand past the limit of %d values or %d MiB",
+				n.Line, MaxAliased, MaxAliasedBytes>>20)
+		}
+	}
+	if depth+e.height > MaxDepth {
+		return e, fmt.Errorf("line %d: nested deeper than the limit of %d levels", n.Line, MaxDepth)
+	}
+	for _, child := range n.Content {
+		c, err := m.measure(child, depth+1)
+		if err != nil {
+			return e, err
+		}
+		e.values += c.values
+		e.bytes += c.bytes
+		e.height = max(e.height, c.height+1)
+	}
+	if n.Anchor != "" {
+		m.anchors[n] = e
+	}
+	return e, nil
+}
