@@ -1,0 +1,44 @@
+// Package livehost gives probes the machine that the program runs on. It is the
+// only package of the library that touches files, processes, the environment or
+// the network.
+package livehost
+
+import (
+	"crypto/tls"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/muster/muster/fingerprint"
+)
+
+// New returns this machine as a Host. It needs no privileges, caches nothing,
+// and is safe for concurrent use.
+//
+// The Host has no HTTP client, so no probe opens a connection until the caller
+// sets one, such as [NewHTTPClient]'s.
+func New() fingerprint.Host {
+	return fingerprint.Host{
+		OS:       runtime.GOOS,
+		Arch:     runtime.GOARCH,
+		FS:       os.DirFS("/"),
+		Getenv:   os.Getenv,
+		Hostname: os.Hostname,
+		Run:      run,
+	}
+}
+
+// NewHTTPClient returns a client fit for metadata services and local agents. It
+// ignores the proxy variables, and keeps no connection open between requests.
+// The TLS configuration may be nil.
+func NewHTTPClient(config *tls.Config) *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DialContext:            (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSClientConfig:        config.Clone(),
+		TLSHandshakeTimeout:    30 * time.Second,
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: 64 << 10,
+	}}
+}
