@@ -1,0 +1,196 @@
+package nomad
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/export"
+	"github.com/muster/muster/internal/jsondoc"
+	"github.com/muster/muster/internal/text"
+)
+
+// ReadNodes reads nodes as GET /v1/node/ID and "nomad node status -json ID"
+// print them: one, an array, or one after another. They keep the file's order.
+//
+// It refuses Nomad's node list, whose entries lack the attributes and would
+// match nothing, and says how to export full nodes. It also refuses two nodes
+// with one ID, and more than 1 GiB. A fault in the content is a [*FileError].
+func ReadNodes(r io.Reader) ([]*muster.Node, error) {
+	data, err := text.Read(r, jsondoc.MaxNodesBytes)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := jsondoc.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	return export.Nodes(objects, "ID", readNode)
+}
+
+const listReason = `this is an entry of Nomad's node list, which leaves out attributes and meta; export full nodes with
+  nomad node status -quiet | xargs -n 1 nomad node status -json > nodes.json
+or with GET /v1/node/ID for each node`
+
+type apiNode struct {
+	ID, Name, Datacenter, NodeClass, NodePool jsondoc.Text
+	Attributes, Meta, Links                   map[string]jsondoc.Text
+
+	Status, StatusDescription, SchedulingEligibility string
+	Drain                                            bool
+	DrainStrategy                                    *struct{}
+
+	Drivers map[string]*struct {
+		Detected, Healthy bool
+		HealthDescription string
+	}
+	NodeResources     *apiResources
+	ReservedResources apiReserved
+
+	// Only the entries of a list have these.
+	Address, Version jsondoc.Text
+	// Our own format's key. Without a field of its own it would be taken for ID.
+	MusterID jsondoc.Text `json:"id"`
+}
+
+func readNode(v jsondoc.Value) (*muster.Node, error) {
+	var a apiNode
+	err := a.decode(v)
+	if err != nil {
+		return nil, err
+	}
+	n := &muster.Node{
+		ID: string(a.ID), Name: string(a.Name),
+		Datacenter: string(a.Datacenter), Class: string(a.NodeClass), Pool: string(a.NodePool),
+		Attributes: jsondoc.Strings(a.Attributes), Meta: jsondoc.Strings(a.Meta), Links: jsondoc.Strings(a.Links),
+		Readiness: a.readiness(),
+	}
+	for name, d := range a.Drivers {
+		if n.Drivers == nil {
+			n.Drivers = make(map[string]muster.Driver, len(a.Drivers))
+		}
+		n.Drivers[name] = muster.Driver{} // To Nomad, a null entry is a driver that cannot be used.
+		if d != nil {
+			n.Drivers[name] = muster.Driver{Detected: d.Detected, Healthy: d.Healthy, Reason: d.HealthDescription}
+		}
+	}
+	if a.NodeResources != nil {
+		n.Resources = a.NodeResources.convert(a.ReservedResources)
+		n.Devices, err = readDevices(v, a.NodeResources.Devices)
+	}
+	return n, err
+}
+
+// decode fills a from v, which must be a full node.
+func (a *apiNode) decode(v jsondoc.Value) error {
+	err := v.Decode(a)
+	if err == nil && a.MusterID == "" && len(a.Attributes) > 0 && a.Address == "" && a.Version == "" {
+		return nil
+	}
+	if export.KindOf(v) != export.NomadNode {
+		return export.WrongKind(v, export.NomadNode.String())
+	}
+	members := v.Members()
+	_, hasMeta := members["Meta"]
+	_, hasAttributes := members["Attributes"]
+	if !hasMeta && (!hasAttributes || a.Address != "" || a.Version != "") {
+		return v.Errorf("", "%s", listReason)
+	}
+	return err
+}
+
+func (a *apiNode) readiness() muster.Readiness {
+	r := muster.Readiness{
+		Down:     a.Status != "" && a.Status != "ready",
+		Cordoned: a.SchedulingEligibility != "" && a.SchedulingEligibility != "eligible",
+		Draining: a.Drain || a.DrainStrategy != nil,
+	}
+	if r.Down {
+		if r.Reason = "status " + a.Status; a.StatusDescription != "" {
+			r.Reason += ": " + a.StatusDescription
+		}
+	}
+	return r
+}
+
+type apiDevice struct {
+	Vendor, Type, Name jsondoc.Text
+	Attributes         map[string]*apiAttribute
+	Instances          []*struct {
+		ID                jsondoc.Text
+		Healthy           bool
+		HealthDescription string
+		Locality          struct{ PciBusID string }
+	}
+}
+
+func readDevices(v jsondoc.Value, from []*apiDevice) ([]muster.Device, error) {
+	var devices []muster.Device
+	for i, a := range from {
+		if a == nil {
+			continue
+		}
+		d := muster.Device{Vendor: string(a.Vendor), Type: string(a.Type), Model: string(a.Name)}
+		for _, key := range slices.Sorted(maps.Keys(a.Attributes)) {
+			if a.Attributes[key] == nil {
+				continue
+			}
+			value, ok := a.Attributes[key].convert()
+			if !ok {
+				return nil, v.Errorf(fmt.Sprintf("NodeResources.Devices[%d].Attributes.%s", i, key),
+					"want one of Int, Float, String and Bool, and a Unit only with a number")
+			}
+			if d.Attributes == nil {
+				d.Attributes = make(map[string]muster.Value, len(a.Attributes))
+			}
+			d.Attributes[key] = value
+		}
+		for _, in := range a.Instances {
+			if in != nil {
+				d.Instances = append(d.Instances, muster.DeviceInstance{
+					ID: string(in.ID), Healthy: in.Healthy, Reason: in.HealthDescription, BusID: in.Locality.PciBusID,
+				})
+			}
+		}
+		devices = append(devices, d)
+	}
+	return devices, nil
+}
+
+type apiAttribute struct {
+	Int    *int64
+	Float  *float64
+	String *jsondoc.Text
+	Bool   *bool
+	Unit   string
+
+	// The command line prints the same fields under these names.
+	IntVal    *int64
+	FloatVal  *float64
+	StringVal *jsondoc.Text
+	BoolVal   *bool
+}
+
+// convert returns a's value, and false if Nomad would call a invalid.
+func (a *apiAttribute) convert() (muster.Value, bool) {
+	var found []muster.Value
+	if i := cmp.Or(a.Int, a.IntVal); i != nil {
+		found = append(found, muster.IntValue(*i, a.Unit))
+	}
+	if f := cmp.Or(a.Float, a.FloatVal); f != nil {
+		found = append(found, muster.FloatValue(*f, a.Unit))
+	}
+	if s := cmp.Or(a.String, a.StringVal); s != nil {
+		found = append(found, muster.StringValue(string(*s)))
+	}
+	if b := cmp.Or(a.Bool, a.BoolVal); b != nil {
+		found = append(found, muster.BoolValue(*b))
+	}
+	if len(found) == 0 {
+		return muster.Value{}, a.Unit == ""
+	}
+	return found[0], len(found) == 1 && found[0].Unit() == a.Unit
+}

@@ -1,0 +1,103 @@
+// Package export holds what the readers of other systems' files share: telling
+// what an object is, and collecting nodes.
+package export
+
+import (
+	"fmt"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/jsondoc"
+)
+
+// A System is the program whose notation an object is in.
+type System int
+
+// The systems. The zero System is none of them.
+const (
+	Muster System = iota + 1
+	Nomad
+	Kubernetes
+)
+
+// A Kind is what an object is. The zero Kind is unknown.
+type Kind struct {
+	System System
+	// Name is "node" or "job" for muster and Nomad, and Kubernetes' own kind.
+	Name string
+}
+
+// The kinds that are not Kubernetes'.
+var (
+	MusterNode = Kind{Muster, "node"}
+	NomadNode  = Kind{Nomad, "node"}
+	NomadJob   = Kind{Nomad, "job"}
+)
+
+// KindOf tells what v is by its keys as they are written. Case matters: a
+// Nomad node and one of ours differ in little else.
+func KindOf(v jsondoc.Value) Kind {
+	members := v.Members()
+	has := func(keys ...string) bool {
+		for _, key := range keys {
+			if _, ok := members[key]; ok {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case has("kind", "apiVersion", "metadata"):
+		var kind jsondoc.Text
+		if members["kind"].Decode(&kind) != nil || kind == "" {
+			kind = "object"
+		}
+		return Kind{Kubernetes, string(kind)}
+	case has("Job", "job", "TaskGroups", "JobSummary"):
+		return NomadJob
+	case has("Attributes", "NodeClass", "Datacenter", "NodeResources"), has("ID") && has("Meta"):
+		return NomadNode
+	case has("id", "attributes", "meta"):
+		return MusterNode
+	}
+	return Kind{}
+}
+
+// String returns the kind with its article, as in "a Nomad job".
+func (k Kind) String() string {
+	switch k.System {
+	case Muster:
+		return "a muster " + k.Name
+	case Nomad:
+		return "a Nomad " + k.Name
+	case Kubernetes:
+		quoted := fmt.Sprintf("%.60q", k.Name)
+		return "a Kubernetes " + quoted[1:len(quoted)-1]
+	}
+	return "an object of no known kind"
+}
+
+// WrongKind returns the error for finding v in place of want.
+func WrongKind(v jsondoc.Value, want string) error {
+	return v.Errorf("", "found %s, want %s", KindOf(v), want)
+}
+
+// Nodes converts each object, and refuses two nodes with one ID. The ID is the
+// field at idPath.
+func Nodes(objects []jsondoc.Value, idPath string, convert func(jsondoc.Value) (*muster.Node, error)) ([]*muster.Node, error) {
+	nodes := make([]*muster.Node, len(objects))
+	first := make(map[string]int, len(objects))
+	for i, v := range objects {
+		n, err := convert(v)
+		if err != nil {
+			return nil, err
+		}
+		if n.ID == "" {
+			return nil, v.Errorf(idPath, "missing; it is the node's ID")
+		}
+		if j, seen := first[n.ID]; seen {
+			return nil, v.Errorf(idPath, "duplicate node ID %q, first used by the node at line %d", n.ID, objects[j].Line())
+		}
+		nodes[i], first[n.ID] = n, i
+	}
+	return nodes, nil
+}
