@@ -26,4 +26,10 @@
 //
 // A probe that fails, hangs or panics costs only its own facts, and the
 // [Report] says so.
+//
+// # Watching
+//
+// [Watch] takes the same Config and keeps the Node up to date for as long as an
+// agent runs. It repeats probes and each [HealthCheck], outlasts their failures,
+// and gives one [Event] for each real change.
 package fingerprint

@@ -27,7 +27,7 @@ type plan struct {
 
 // A step is one probe of a plan.
 type step struct {
-	Definition        // with the Timeout and Required that apply
+	Definition        // with the Timeout, Period and Required that apply
 	skip       string // why the probe does not run, or ""
 	log        *slog.Logger
 	turn       chan struct{} // holds a token while a call runs, even an abandoned one
@@ -38,13 +38,20 @@ func newPlan(cfg Config) (*plan, error) {
 	allow, errAllow := cfg.Registry.resolve(cfg.Allow)
 	deny, errDeny := cfg.Registry.resolve(cfg.Deny)
 	require, errRequire := cfg.Registry.resolve(cfg.Require)
-	timeouts, errTimeouts := cfg.timeouts()
-	errs := []error{within("allow list", errAllow), within("deny list", errDeny), within("required probes", errRequire), errTimeouts}
+	timeouts, errTimeouts := cfg.durations("timeout", cfg.Timeouts)
+	periods, errPeriods := cfg.durations("period", cfg.Periods)
+	errs := []error{within("allow list", errAllow), within("deny list", errDeny), within("required probes", errRequire), errTimeouts, errPeriods}
+	if cfg.Timeout < 0 {
+		errs = append(errs, fmt.Errorf("the timeout %v is negative", cfg.Timeout))
+	}
 
 	p := &plan{host: cfg.Host.complete(), log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))}
 	for _, d := range cfg.Registry.defs {
 		s := &step{Definition: d, log: p.log.With("probe", d.Name), turn: make(chan struct{}, 1)}
 		s.Timeout = cmp.Or(timeouts[d.Name], cfg.Timeout, d.Timeout, DefaultTimeout)
+		if period, ok := periods[d.Name]; ok {
+			s.Period = period
+		}
 		s.Required = d.Required || require[d.Name]
 		switch {
 		case deny[d.Name]:
@@ -73,18 +80,15 @@ func newPlan(cfg Config) (*plan, error) {
 	return p, nil
 }
 
-// timeouts returns cfg.Timeouts by the probes' proper names.
-func (cfg Config) timeouts() (map[string]time.Duration, error) {
+// durations returns the timeouts or the periods by the probes' proper names.
+func (cfg Config) durations(kind string, given map[string]time.Duration) (map[string]time.Duration, error) {
 	var errs []error
-	if cfg.Timeout < 0 {
-		errs = append(errs, fmt.Errorf("the timeout %v is negative", cfg.Timeout))
-	}
 	byName := map[string]time.Duration{}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Timeouts)) {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
 		d, err := cfg.Registry.Lookup(name)
-		errs = append(errs, within("timeouts", err))
-		if byName[d.Name] = cfg.Timeouts[name]; cfg.Timeouts[name] < 0 {
-			errs = append(errs, fmt.Errorf("the timeout of probe %s is negative", name))
+		errs = append(errs, within(kind+"s", err))
+		if byName[d.Name] = given[name]; given[name] < 0 {
+			errs = append(errs, fmt.Errorf("the %s of probe %s is negative", kind, name))
 		}
 	}
 	return byName, errors.Join(errs...)
@@ -208,5 +212,5 @@ func (s *step) call(ctx context.Context, req Request, done chan<- Outcome) {
 }
 
 func (s *step) failure(status Status, err error) Outcome {
-	return Outcome{Probe: s.Name, Status: status, Reason: err.Error(), Err: &ProbeError{Probe: s.Name, Err: err}}
+	return Outcome{Probe: s.Name, Status: status, Reason: err.Error(), Err: &ProbeError{Probe: s.Name, Err: err}, Result: s.health.unhealthy(err)}
 }

@@ -101,4 +101,6 @@ type Definition struct {
 	Period time.Duration
 	// Required makes the probe's failure the failure of the run.
 	Required bool
+
+	health *HealthCheck // set by [HealthCheck.Definition]
 }

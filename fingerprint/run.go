@@ -37,6 +37,9 @@ type Config struct {
 	Timeout time.Duration
 	// Timeouts overrides Timeout for the probes that it names.
 	Timeouts map[string]time.Duration
+	// Periods overrides how often a [Watcher] repeats the probes that it names.
+	// Zero means only on reload.
+	Periods map[string]time.Duration
 	// Logger is given to the probes. Nil discards.
 	Logger *slog.Logger
 }
@@ -92,6 +95,9 @@ type Outcome struct {
 	Elapsed time.Duration
 	// Result is what the probe found, before any other overrode it.
 	Result Result
+	// Stale means that the probe failed under a [Watcher], and that Result is
+	// from its last success.
+	Stale bool
 }
 
 // A Status is the kind of an [Outcome].
