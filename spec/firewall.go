@@ -37,3 +37,64 @@ type OpenZone struct {
 	Ports      []Port      `json:"ports,omitempty"`
 	Groups     []PortGroup `json:"groups,omitempty"`
 }
+
+// Ports returns the ports of every zone's rules, once each and by number.
+func (f Firewall) Ports() Ports {
+	var all Ports
+	for _, z := range f {
+		all = z.appendPorts(all)
+	}
+	return sortPorts(all)
+}
+
+// Ports returns the ports of the zone's rules, once each and by number.
+func (z Zone) Ports() Ports { return sortPorts(z.appendPorts(nil)) }
+
+func (z Zone) appendPorts(ports []Port) []Port {
+	for _, p := range z.Rules {
+		ports = append(ports, p)
+	}
+	return ports
+}
+
+// Ports returns the open ports of every zone, once each and by number.
+func (f OpenFirewall) Ports() Ports {
+	var all Ports
+	for _, z := range f {
+		all = append(all, z.Ports...)
+	}
+	return sortPorts(all)
+}
+
+// Contains reports whether merging g into f would change nothing. Rules count
+// by name, so the same port under another name is not contained.
+func (f Firewall) Contains(g Firewall) bool {
+	for name, part := range g {
+		whole, ok := f[name]
+		if !ok || !whole.merge(part).equal(whole) {
+			return false
+		}
+	}
+	return true
+}
+
+// ContainedIn reports whether every port, source, interface and masquerade that
+// f asks for is open in the zone of the same name. More may be open, which
+// [Diff] would close. A nil report contains only a firewall that asks for nothing.
+func (f Firewall) ContainedIn(open OpenFirewall) bool { return f.within(open, subset) }
+
+// CoveredBy is [Firewall.ContainedIn] with ports read as numbers: a port may lie
+// in an open range, and a range may be open in pieces. It says whether traffic
+// gets through, not whether the firewall is as desired.
+func (f Firewall) CoveredBy(open OpenFirewall) bool { return f.within(open, covered) }
+
+func (f Firewall) within(open OpenFirewall, portsIn func(want, open []Port) bool) bool {
+	for name, want := range f {
+		got := open[name]
+		if want.Masquerade && !got.Masquerade || !subset(want.Interfaces, got.Interfaces) ||
+			!subset(want.Sources, got.Sources) || !portsIn(want.appendPorts(nil), got.Ports) {
+			return false
+		}
+	}
+	return true
+}

@@ -12,7 +12,8 @@ type Rules struct {
 	Services map[string]ServiceRules `json:"services,omitempty"`
 	// KeepOpen are ports that no change closes, such as "22/tcp".
 	KeepOpen []Port `json:"keep_open,omitempty"`
-	// Secrets selects changes by their [Change.Path], and marks them secret.
+	// Secrets marks a change as secret if it selects the change's path, one of
+	// its texts or one of its arguments: "*.env.*", "*auth_pass*", "--token=*".
 	Secrets Patterns `json:"secrets,omitempty"`
 }
 

@@ -1,5 +1,10 @@
 package spec
 
+import (
+	"slices"
+	"strings"
+)
+
 // A Service is how a long-running program is started. Every part is compared
 // exactly, and an empty list or map equals an absent one.
 type Service struct {
@@ -30,6 +35,19 @@ type Bind struct {
 	ReadOnly     bool   `json:"read_only,omitempty"`
 	Propagation  string `json:"propagation,omitempty"`
 	SELinuxLabel string `json:"selinux_label,omitempty"`
+}
+
+// String returns the bind as Docker writes it, such as "/etc:/host/etc:ro,z".
+func (b Bind) String() string {
+	options := []string{"", b.Propagation, b.SELinuxLabel}
+	if b.ReadOnly {
+		options[0] = "ro"
+	}
+	options = slices.DeleteFunc(options, func(o string) bool { return o == "" })
+	if len(options) == 0 {
+		return b.Source + ":" + b.Destination
+	}
+	return b.Source + ":" + b.Destination + ":" + strings.Join(options, ",")
 }
 
 // A ServiceStatus is what is observed of a service. The zero value is not

@@ -1,6 +1,9 @@
 package spec
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // The names of well-known packages, in the order in which [Diff] changes them.
 // Any other name works too, and comes after these.
@@ -22,6 +25,15 @@ const (
 // Software is packages by name. An empty package equals an absent one.
 type Software map[string]Package
 
+func (s Software) empty() bool {
+	for _, p := range s {
+		if !p.Empty() {
+			return false
+		}
+	}
+	return true
+}
+
 // A Package is a piece of software and its configuration. The zero Package is
 // empty: unmanaged in a [Desired], and not installed in a [Current].
 type Package struct {
@@ -40,15 +52,7 @@ func (p Package) Empty() bool { return p.Version == "" && len(p.Config) == 0 }
 // not count, since files come back from a host changed in those ways. Every
 // other character counts, and so does where a line breaks.
 func (p Package) Equal(q Package) bool {
-	if p.Version != q.Version || len(p.Config) != len(q.Config) {
-		return false
-	}
-	for key, a := range p.Config {
-		if b, ok := q.Config[key]; !ok || !sameWords(a, b) {
-			return false
-		}
-	}
-	return true
+	return p.Version == q.Version && maps.EqualFunc(p.Config, q.Config, sameWords)
 }
 
 const blanks = " \t\r"
