@@ -14,6 +14,7 @@ import (
 	_ "github.com/shirou/gopsutil/v4/disk"
 	_ "github.com/shirou/gopsutil/v4/host"
 	_ "github.com/shirou/gopsutil/v4/mem"
+	_ "github.com/tidwall/btree"
 	_ "github.com/zeebo/xxh3"
 	_ "go.yaml.in/yaml/v3"
 	_ "golang.org/x/exp/constraints"
