@@ -1,0 +1,340 @@
+package constraint
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster"
+)
+
+// A Report says whether one node fits a Program, and why. It is plain data, with
+// a stable JSON form.
+type Report struct {
+	// Fits is what [Program.Match] returns.
+	Fits bool `json:"fits"`
+	// Verdicts has an entry for each of the Program's tests, in written order.
+	// All device requests are one test.
+	Verdicts []Verdict `json:"verdicts"`
+}
+
+// A Verdict is the outcome of one test on one node.
+type Verdict struct {
+	// Test is the test in its text form.
+	Test string `json:"test"`
+	// Holds says whether the node passes it.
+	Holds bool `json:"holds"`
+	// Target is what the test reads, such as "meta.disk", "taints" or "driver
+	// docker". It is empty for a test that only combines its Parts.
+	Target string `json:"target,omitempty"`
+	// Want is what the test asks of Target, such as "ssd" or ">= 8".
+	Want string `json:"want,omitempty"`
+	// Have is the node's value, exactly as it is there, so it may hold any bytes.
+	Have string `json:"have,omitempty"`
+	// Absent means that the node has no value for Target.
+	Absent bool `json:"absent,omitempty"`
+	// Reason says it in one line that is safe for a terminal: "meta.disk is ssd"
+	// if the test holds, and "meta.disk is hdd, wanted ssd" if not.
+	Reason string `json:"reason"`
+	// Parts are the verdicts on the members of an and, an or, or a not of them,
+	// and on each of several device requests taken alone.
+	Parts []Verdict `json:"parts,omitempty"`
+}
+
+// String returns "fits", or the reasons of the tests that fail.
+func (r Report) String() string {
+	if r.Fits {
+		return "fits"
+	}
+	if reasons := joinReasons(r.Verdicts, false); reasons != "" {
+		return reasons
+	}
+	return "does not fit"
+}
+
+// String returns the reason.
+func (v Verdict) String() string { return v.Reason }
+
+// Check is [Program.Match] with reasons. It judges every test, even after one has
+// failed, and builds text, so it is for the nodes that someone asks about.
+func (p *Program) Check(n *muster.Node) Report {
+	if p == nil || n == nil {
+		return Report{Verdicts: []Verdict{}}
+	}
+	r := Report{Fits: true, Verdicts: make([]Verdict, len(p.tests))}
+	for i := range p.tests {
+		r.Verdicts[i] = p.tests[i].verdict(n)
+		r.Fits = r.Fits && r.Verdicts[i].Holds
+	}
+	return r
+}
+
+// verdict judges n, of which it touches only what t's leaves read.
+func (t *term) verdict(n *muster.Node) Verdict { return t.explain(n, false) }
+
+// explain judges t. Under an odd number of nots the opposite of t is wanted, and
+// negated words the reason so.
+func (t *term) explain(n *muster.Node, negated bool) Verdict {
+	var v Verdict
+	switch t.kind {
+	case termLeaf:
+		v = t.explainLeaf(n, negated)
+	case termNot:
+		kid := t.kids[0].explain(n, !negated)
+		if v = kid; kid.Target == "" {
+			v.Parts = []Verdict{kid}
+		} else {
+			v.Want = opposite(kid.Want)
+		}
+		v.Holds = !kid.Holds
+	default:
+		decisive := t.kind == termOr
+		v.Holds = !decisive
+		for i := range t.kids {
+			part := t.kids[i].explain(n, negated)
+			if v.Parts = append(v.Parts, part); part.Holds == decisive {
+				v.Holds = decisive
+			}
+		}
+		if v.Reason = joinReasons(v.Parts, v.Holds); len(v.Parts) == 0 {
+			v.Reason = constantReason(t.expr, v.Holds)
+		}
+	}
+	v.Test = t.expr.String()
+	return v
+}
+
+// maxReasons is the most reasons that one line lists.
+const maxReasons = 8
+
+// joinReasons lists the reasons of the verdicts that came out as holds.
+func joinReasons(verdicts []Verdict, holds bool) string {
+	var reasons []string
+	more := 0
+	for _, v := range verdicts {
+		switch {
+		case v.Holds != holds || len(reasons) > 0 && reasons[len(reasons)-1] == v.Reason:
+		case len(reasons) == maxReasons:
+			more++
+		default:
+			reasons = append(reasons, v.Reason)
+		}
+	}
+	if more > 0 {
+		reasons = append(reasons, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(reasons, "; ")
+}
+
+func constantReason(e Expr, holds bool) string {
+	if holds {
+		return e.String() + " holds for every node"
+	}
+	return e.String() + " holds for no node"
+}
+
+func opposite(want string) string {
+	if plain, ok := strings.CutPrefix(want, "not "); ok {
+		return plain
+	}
+	return "not " + want
+}
+
+func (t *term) explainLeaf(n *muster.Node, negated bool) Verdict {
+	l := t.leaf
+	if l.reads == readsDevices {
+		return l.devices.explain(n)
+	}
+	v := Verdict{Holds: l.match(n)}
+	// selfEvident means that the fact alone says why the test fails.
+	fact, selfEvident := "", false
+	switch e := t.expr.(type) {
+	case Constraint, In:
+		if l.reads == readsNothing {
+			v.Reason = constantReason(e, v.Holds)
+			return v
+		}
+		fact = v.read(l.a, n)
+		v.Want, selfEvident = wanted(e, l, n), l.op == opIsSet && v.Absent
+	case Ready:
+		fact, selfEvident = v.readReadiness(e, n.Readiness), !v.Holds
+	case Tolerations:
+		fact, selfEvident = v.readTaints(e, n.Taints), !v.Holds
+	case Driver:
+		fact, selfEvident = v.readDriver(l, n), !v.Holds
+	case Resource:
+		amount, listed := n.Resources.Extended[e.Name]
+		v.Target, v.Want, v.Absent = "resource "+keyText(e.Name), ">= "+strconv.FormatInt(e.Amount, 10), !listed
+		if fact = v.Target + " is not offered"; listed {
+			v.Have = strconv.FormatInt(amount, 10)
+			fact = v.Target + " is " + v.Have
+		}
+	}
+	switch {
+	case v.Holds != negated || selfEvident:
+		v.Reason = fact
+	case negated:
+		v.Reason = fact + ", wanted " + clip(opposite(v.Want))
+	default:
+		v.Reason = fact + ", wanted " + clip(v.Want)
+	}
+	return v
+}
+
+// read notes the value that k has on n, and returns it in words.
+func (v *Verdict) read(k key, n *muster.Node) string {
+	value, present := k.read(n)
+	v.Target, v.Have, v.Absent = k.String(), value, !present
+	return v.Target + " is " + valueText(value, present)
+}
+
+func valueText(value string, present bool) string {
+	if !present {
+		return "not set"
+	}
+	return literalText(clip(value))
+}
+
+// wanted words what a Constraint or an In asks of the key that l reads.
+func wanted(e Expr, l *leaf, n *muster.Node) string {
+	c, ok := e.(Constraint)
+	if !ok {
+		in, _ := e.(In)
+		return "in " + listText(in.Values, operandText)
+	}
+	right := literalText(l.text)
+	if l.reads == readsTwoKeys {
+		right = operandText(c.Right) + " (" + valueText(l.b.read(n)) + ")"
+	}
+	switch {
+	case l.flipped:
+		return c.String()
+	case l.op == opIsSet:
+		return "set"
+	case l.op == opIsNotSet:
+		return "not set"
+	case l.op == opEqual:
+		return right
+	case l.op == opNotEqual:
+		return "not " + right
+	case l.op.takesRange():
+		return string(c.Op) + " " + safe(l.text)
+	}
+	return string(c.Op) + " " + right
+}
+
+func (v *Verdict) readReadiness(e Ready, r muster.Readiness) string {
+	v.Target, v.Want, v.Have = "readiness", e.String(), "ready"
+	if r.Ready() {
+		return "the node is ready"
+	}
+	v.Have = strings.Join(readinessWords(r.Down, r.Cordoned, r.Draining), " and ")
+	return "the node is " + v.Have + aside(r.Reason)
+}
+
+func aside(reason string) string {
+	if reason == "" {
+		return ""
+	}
+	return " (" + safe(clip(reason)) + ")"
+}
+
+// readTaints notes the taints that keep the work away or, if none does, all of them.
+func (v *Verdict) readTaints(e Tolerations, taints []muster.Taint) string {
+	var named []string
+	for _, taint := range taints {
+		if v.Holds || e.refuses(taint) {
+			named = append(named, taint.String())
+		}
+	}
+	v.Target, v.Want, v.Have, v.Absent = "taints", "tolerated", strings.Join(named, ", "), len(named) == 0
+	subject := "taint " + safe(clip(v.Have)) + " is"
+	switch {
+	case len(named) == 0:
+		return "the node has no taints"
+	case len(named) > 1:
+		subject = "taints " + safe(clip(v.Have)) + " are"
+	}
+	if v.Holds {
+		return subject + " no obstacle"
+	}
+	return subject + " not tolerated"
+}
+
+func (v *Verdict) readDriver(l *leaf, n *muster.Node) string {
+	v.Target, v.Want = Driver(l.text).String(), "healthy"
+	d, listed := n.Drivers[l.text]
+	value, present := l.a.read(n)
+	why := aside(d.Reason)
+	switch {
+	case v.Holds:
+		v.Have, why = "healthy", ""
+	case listed && d.Detected:
+		v.Have = "unhealthy"
+	case listed:
+		v.Have = "not detected"
+	case present:
+		v.Have, why = "off", " ("+l.a.String()+" is "+valueText(value, true)+")"
+	default:
+		v.Absent = true
+		return v.Target + " is not installed"
+	}
+	return v.Target + " is " + v.Have + why
+}
+
+func (d *deviceRequests) explain(n *muster.Node) Verdict {
+	if len(d.list) == 1 {
+		return d.list[0].explain(n.Devices)
+	}
+	v := Verdict{Holds: d.holds(n)}
+	for i := range d.list {
+		v.Parts = append(v.Parts, d.list[i].explain(n.Devices))
+	}
+	if v.Reason = joinReasons(v.Parts, v.Holds); v.Reason == "" {
+		v.Reason = "the devices meet each request alone, but not all of them together"
+	}
+	return v
+}
+
+func (r *deviceRequest) explain(devices []muster.Device) Verdict {
+	found, need := r.found(devices), max(r.Count, 1)
+	v := Verdict{
+		Test: r.String(), Holds: found >= need, Absent: true,
+		Target: "device " + literalText(r.Name), Want: strconv.Itoa(need), Have: strconv.Itoa(found),
+	}
+	v.Reason = fmt.Sprintf("%s: %d of %d found", v.Target, min(found, need), need)
+	if r.OneModel && need > 1 {
+		v.Reason += " in one model"
+	}
+	var obstacles []string
+	for i := range devices {
+		if d := &devices[i]; r.names(d) {
+			if v.Absent = false; !v.Holds && len(obstacles) < maxReasons {
+				obstacles = append(obstacles, r.obstacle(d)...)
+			}
+		}
+	}
+	if len(obstacles) > 0 {
+		v.Reason += " (" + strings.Join(obstacles, "; ") + ")"
+	}
+	return v
+}
+
+// obstacle says why some of d's instances are of no use to r, if that is so.
+func (r *deviceRequest) obstacle(d *muster.Device) []string {
+	model := safe(clip(d.Model))
+	i := r.failed(d)
+	if i < 0 {
+		if sick := len(d.Instances) - usable(d, nil); sick > 0 {
+			return []string{fmt.Sprintf("%s: %d unhealthy", model, sick)}
+		}
+		return nil
+	}
+	side, c := &r.where[i].left, r.Where[i]
+	if side.space == spaceLiteral {
+		return []string{model + ": fails " + clip(c.String())}
+	}
+	value, present := side.value(d)
+	want := strings.TrimPrefix(c.String(), side.String()+" ")
+	return []string{fmt.Sprintf("%s: %s is %s, wanted %s", model, side.key, valueText(value.String(), present), clip(want))}
+}

@@ -1,0 +1,113 @@
+package constraint
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/muster/muster/internal/show"
+)
+
+// ErrLimit is wrapped by the error for an expression that is too large, too
+// deeply nested or too costly to judge.
+var ErrLimit = errors.New("over a limit")
+
+// A CompileError is one fault in an Expr or in Requirements. Several are joined
+// with [errors.Join].
+type CompileError struct {
+	// Path is the place of the fault, such as "[2].op" for the operator of
+	// Compile's third argument. It is empty for a fault of the whole.
+	Path string
+	// Reason says what is wrong and, where it can, what to write instead.
+	Reason string
+
+	err  error // ErrLimit or nil.
+	item int   // How many items the compiler had met, for Parse to find the column.
+}
+
+func newCompileError(path string, err error) *CompileError {
+	e := &CompileError{Path: path, Reason: err.Error()}
+	if errors.Is(err, ErrLimit) {
+		e.err = ErrLimit
+	}
+	return e
+}
+
+// Error returns the path and the reason.
+func (e *CompileError) Error() string {
+	if e.Path == "" {
+		return e.Reason
+	}
+	return e.Path + ": " + e.Reason
+}
+
+// Unwrap returns [ErrLimit] if that is the cause, or else nil.
+func (e *CompileError) Unwrap() error { return e.err }
+
+// A ParseError is a fault in the text of an expression.
+type ParseError struct {
+	// Line and Column locate the fault. Both start at 1, and Column counts characters.
+	Line, Column int
+	// Reason says what is wrong and, where it can, what to write instead.
+	Reason string
+
+	before, after string // The line, cut at the fault.
+	err           error
+}
+
+func newParseError(text string, offset int, reason string, cause error) *ParseError {
+	before := text[strings.LastIndexByte(text[:offset], '\n')+1 : offset]
+	after, _, _ := strings.Cut(text[offset:], "\n")
+	return &ParseError{
+		Line:   strings.Count(text[:offset], "\n") + 1,
+		Column: utf8.RuneCountInString(before) + 1,
+		Reason: reason,
+		before: before, after: strings.TrimSuffix(after, "\r"), err: cause,
+	}
+}
+
+// Error returns the place and the reason, on one line.
+func (e *ParseError) Error() string {
+	if e.Line > 1 {
+		return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Reason)
+	}
+	return fmt.Sprintf("column %d: %s", e.Column, e.Reason)
+}
+
+// Unwrap returns [ErrLimit] if that is the cause, or else nil.
+func (e *ParseError) Unwrap() error { return e.err }
+
+// Excerpt returns two lines that are safe for a terminal: the text around the
+// fault, and a caret under it.
+func (e *ParseError) Excerpt() string {
+	before := e.before
+	if start := len(before) - maxQuoted; start > 0 {
+		for start < len(before) && !utf8.RuneStart(before[start]) {
+			start++
+		}
+		before = "…" + before[start:]
+	}
+	before = safe(before)
+	return before + safe(clip(e.after)) + "\n" + strings.Repeat(" ", utf8.RuneCountInString(before)) + "^"
+}
+
+// maxQuoted is the most bytes of a user's text that a message repeats.
+const maxQuoted = 100
+
+func clip(s string) string {
+	if len(s) <= maxQuoted {
+		return s
+	}
+	end := maxQuoted
+	for end > 0 && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end] + "…"
+}
+
+// quoted puts a user's text into a message.
+func quoted(s string) string { return strconv.Quote(clip(s)) }
+
+func safe(s string) string { return show.Safe(s) }

@@ -1,0 +1,91 @@
+package constraint
+
+import (
+	"strconv"
+	"strings"
+
+	"golang.org/x/exp/constraints"
+)
+
+// compareNumbers applies an ordering, = or != to a and b. Every ordering is
+// false for a NaN.
+func compareNumbers[T constraints.Integer | constraints.Float](op opcode, a, b T) bool {
+	switch op {
+	case opLess:
+		return a < b
+	case opLessOrEqual:
+		return a <= b
+	case opGreater:
+		return a > b
+	case opGreaterOrEqual:
+		return a >= b
+	case opNotEqual:
+		return a != b
+	}
+	return a == b
+}
+
+// A number is a text as Nomad's orderings read it. An integer is a float too.
+type number struct {
+	integer            int64
+	float              float64
+	isInteger, isFloat bool
+}
+
+func parseNumber(s string) number {
+	if v, ok := parseInteger(s); ok {
+		return number{v, float64(v), true, true}
+	}
+	if !mayBeFloat(s) {
+		return number{}
+	}
+	f, err := strconv.ParseFloat(s, 64)
+	return number{float: f, isFloat: err == nil}
+}
+
+// parseInteger is [strconv.ParseInt] without the cost of an error for text.
+func parseInteger(s string) (int64, bool) {
+	if digits := trimSign(s); digits == "" || leadingDigits(digits) < len(digits) {
+		return 0, false
+	}
+	v, err := strconv.ParseInt(s, 10, 64)
+	return v, err == nil
+}
+
+// mayBeFloat rules out names, versions and addresses, for the same saving.
+func mayBeFloat(s string) bool {
+	s = trimSign(s)
+	switch {
+	case s == "":
+		return false
+	case s[0] == '.' || s[0]-'0' <= 9:
+		return strings.IndexByte(s, '.') == strings.LastIndexByte(s, '.')
+	}
+	return strings.EqualFold(s, "inf") || strings.EqualFold(s, "infinity") || strings.EqualFold(s, "nan")
+}
+
+func trimSign(s string) string {
+	if s != "" && (s[0] == '+' || s[0] == '-') {
+		return s[1:]
+	}
+	return s
+}
+
+func leadingDigits(s string) int {
+	i := 0
+	for i < len(s) && s[i]-'0' <= 9 {
+		i++
+	}
+	return i
+}
+
+// ordered is Nomad's ordering of two texts, which were read as a and b.
+func ordered(op opcode, a, b number, aText, bText string) bool {
+	switch {
+	case a.isInteger && b.isInteger:
+		return compareNumbers(op, a.integer, b.integer)
+	case a.isFloat && b.isFloat:
+		return compareNumbers(op, a.float, b.float)
+	}
+	return op.accepts(strings.Compare(aText, bText))
+}

@@ -1,0 +1,196 @@
+package constraint
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/muster/muster/internal/show"
+)
+
+// An Operator compares the sides of a [Constraint]. Unless its comment says
+// otherwise, an operator is false when either side is absent.
+type Operator string
+
+// Nomad's operators, with Nomad's spelling and meaning. Its synonyms "==" and
+// "is", "not", and "set_contains_all" are accepted too.
+const (
+	// Equal holds for the same bytes, so 1 is not 1.0.
+	Equal Operator = "="
+	// NotEqual holds for different bytes. An absent side counts as empty.
+	NotEqual Operator = "!="
+
+	// The orderings compare integers if both sides are, or else floats if both
+	// are, or else bytes. For versions and units see [Release] and [Quantity].
+	Less           Operator = "<"
+	LessOrEqual    Operator = "<="
+	Greater        Operator = ">"
+	GreaterOrEqual Operator = ">="
+
+	// IsSet holds if the left side is present, even if empty. It takes no right side.
+	IsSet Operator = "is_set"
+	// IsNotSet holds if the left side is absent. It takes no right side.
+	IsNotSet Operator = "is_not_set"
+
+	// Regexp holds if the Go pattern on the right is found anywhere in the left.
+	Regexp Operator = "regexp"
+
+	// SetContains splits both sides at commas and trims the items. It holds if
+	// every item on the right is on the left.
+	SetContains Operator = "set_contains"
+	// SetContainsAny is like SetContains, but one item is enough.
+	SetContainsAny Operator = "set_contains_any"
+
+	// Version holds if the left is a version in a range such as ">= 1.2, < 2"
+	// or "~> 1.2". A prerelease passes only a bound that is a prerelease too.
+	Version Operator = "version"
+	// Semver is like Version, but orders prereleases plainly and has no "~>".
+	Semver Operator = "semver"
+)
+
+// The operators that Nomad lacks. The first three take a range: terms such as
+// ">= 5" joined by commas, all of which must hold. A term starts with =, !=, <,
+// <=, > or >=, or with nothing, for =.
+const (
+	// Release compares the leading dotted numbers, missing ones as 0, and
+	// ignores a vendor's suffix: "5.15.0-91-generic" is in ">= 5.15, < 7".
+	Release Operator = "release"
+	// Quantity compares numbers with units exactly, as in ">= 16 GiB". A bare
+	// number is in the base unit: bytes, bytes a second, hertz or watts.
+	Quantity Operator = "quantity"
+	// Integer compares 64-bit decimal integers, and is false for any other
+	// value. "> 5" and "< 5" are Kubernetes' Gt and Lt.
+	Integer Operator = "integer"
+	// Glob holds if the whole left side fits the pattern on the right, in which
+	// "*" stands for any run of characters, as in Nomad's datacenters.
+	Glob Operator = "glob"
+)
+
+// An opcode is an operator with its synonyms folded.
+type opcode uint8
+
+const (
+	opUnknown opcode = iota
+	opEqual
+	opNotEqual
+	opLess
+	opLessOrEqual
+	opGreater
+	opGreaterOrEqual
+	opIsSet
+	opIsNotSet
+	opRegexp
+	opSetContains
+	opSetContainsAny
+	opGlob
+	opVersion
+	opSemver
+	opRelease
+	opQuantity
+	opInteger
+	opIn     // The test of an In.
+	opTruthy // The attribute that stands in for a driver.
+)
+
+func (op Operator) code() opcode {
+	switch op {
+	case Equal, "==", "is":
+		return opEqual
+	case NotEqual, "not":
+		return opNotEqual
+	case Less:
+		return opLess
+	case LessOrEqual:
+		return opLessOrEqual
+	case Greater:
+		return opGreater
+	case GreaterOrEqual:
+		return opGreaterOrEqual
+	case IsSet:
+		return opIsSet
+	case IsNotSet:
+		return opIsNotSet
+	case Regexp:
+		return opRegexp
+	case SetContains, "set_contains_all":
+		return opSetContains
+	case SetContainsAny:
+		return opSetContainsAny
+	case Glob:
+		return opGlob
+	case Version:
+		return opVersion
+	case Semver:
+		return opSemver
+	case Release:
+		return opRelease
+	case Quantity:
+		return opQuantity
+	case Integer:
+		return opInteger
+	}
+	return opUnknown
+}
+
+func (op opcode) isOrdering() bool { return opLess <= op && op <= opGreaterOrEqual }
+func (op opcode) isUnary() bool    { return op == opIsSet || op == opIsNotSet }
+func (op opcode) takesRange() bool { return opVersion <= op && op <= opInteger }
+
+// accepts reports whether a comparison that gave -1, 0 or +1 satisfies op.
+func (op opcode) accepts(order int) bool {
+	switch op {
+	case opEqual:
+		return order == 0
+	case opNotEqual:
+		return order != 0
+	case opLess:
+		return order < 0
+	case opLessOrEqual:
+		return order <= 0
+	case opGreater:
+		return order > 0
+	case opGreaterOrEqual:
+		return order >= 0
+	}
+	return false
+}
+
+const operatorNames = "= != < <= > >= is_set is_not_set regexp glob set_contains set_contains_any " +
+	"version semver release quantity integer"
+
+// unknownOperator says what is wrong with op, and what to write.
+func unknownOperator(op Operator) error {
+	var cure string
+	switch strings.ToLower(string(op)) {
+	case "distinct_hosts", "distinct_property":
+		return fmt.Errorf("%s depends on where other work runs, so a node alone cannot answer it; "+
+			"put it in Requirements.Distinct and use package place", op)
+	case "=>", "ge", "gte":
+		cure = `use ">=" for "at least"`
+	case "=<", "le", "lte":
+		cure = `use "<=" for "at most"`
+	case "<>", "ne", "!==":
+		cure = `use "!="`
+	case "eq", "equal", "equals", "===", "is":
+		cure = `use "="`
+	case "gt", "lt":
+		cure = `use ">" or "<", or integer "> 5" for Kubernetes' meaning`
+	case "~", "=~", "~=", "matches", "like":
+		cure = `use "regexp" or "glob"`
+	case "~>":
+		cure = `it belongs in a range, as in version "~> 1.2"`
+	case "contains":
+		cure = `use "set_contains" for an item of a list, or "regexp" for part of the text`
+	case "exists":
+		cure = `use "is_set"`
+	case "in":
+		cure = `write in (a, b) in text, or use the type In`
+	case "notin", "not_in":
+		cure = `write not TARGET in (a, b)`
+	default:
+		cure = "use one of " + operatorNames
+		if near, ok := show.Nearest(string(op), strings.Fields(operatorNames)); ok && len(op) > 2 {
+			cure = fmt.Sprintf("did you mean %q?", near)
+		}
+	}
+	return fmt.Errorf("%s is not an operator; %s", quoted(string(op)), cure)
+}
