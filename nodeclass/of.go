@@ -70,6 +70,12 @@ func (s *sum) add(h xxh3.Uint128) {
 	s.hi += h.Hi + carry
 }
 
+func (s *sum) subtract(h xxh3.Uint128) {
+	var borrow uint64
+	s.lo, borrow = bits.Sub64(s.lo, h.Lo, 0)
+	s.hi -= h.Hi + borrow
+}
+
 func (s sum) append(b []byte) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, s.hi), s.lo)
 }
