@@ -1,7 +1,7 @@
 // Package nomad reads HashiCorp Nomad's nodes and jobs, as its HTTP API and its
 // command line print them, without Nomad's SDK.
 //
-// [ReadNodes] gives nodes for an index, and [ReadJobs] the requirements of each
+// [ReadNodes] gives nodes for an index, and [ReadRequirements] the needs of each
 // task group. Nomad's class IDs are in package nodeclass.
 //
 // The readers take UTF-8, and UTF-16 with a byte-order mark. They return all of

@@ -3,7 +3,9 @@
 package export
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/internal/jsondoc"
@@ -22,15 +24,16 @@ const (
 // A Kind is what an object is. The zero Kind is unknown.
 type Kind struct {
 	System System
-	// Name is "node" or "job" for muster and Nomad, and Kubernetes' own kind.
+	// Name is a word such as "node", or Kubernetes' own kind.
 	Name string
 }
 
 // The kinds that are not Kubernetes'.
 var (
-	MusterNode = Kind{Muster, "node"}
-	NomadNode  = Kind{Nomad, "node"}
-	NomadJob   = Kind{Nomad, "job"}
+	MusterNode     = Kind{Muster, "node"}
+	MusterWorkload = Kind{Muster, "workload"}
+	NomadNode      = Kind{Nomad, "node"}
+	NomadJob       = Kind{Nomad, "job"}
 )
 
 // KindOf tells what v is by its keys as they are written. Case matters: a
@@ -52,12 +55,14 @@ func KindOf(v jsondoc.Value) Kind {
 			kind = "object"
 		}
 		return Kind{Kubernetes, string(kind)}
-	case has("Job", "job", "TaskGroups", "JobSummary"):
+	case has("Job", "TaskGroups", "JobSummary"), members["job"].IsObject():
 		return NomadJob
 	case has("Attributes", "NodeClass", "Datacenter", "NodeResources"), has("ID") && has("Meta"):
 		return NomadNode
 	case has("id", "attributes", "meta"):
 		return MusterNode
+	case has("job", "constraints", "datacenters", "tolerations", "affinities", "spreads", "distinct"):
+		return MusterWorkload
 	}
 	return Kind{}
 }
@@ -100,4 +105,42 @@ func Nodes(objects []jsondoc.Value, idPath string, convert func(jsondoc.Value) (
 		nodes[i], first[n.ID] = n, i
 	}
 	return nodes, nil
+}
+
+var hclJob = regexp.MustCompile(`(?m)^[ \t]*job[ \t]+"[^"\n]*"[ \t]*\{`)
+
+// RefuseHCL returns an error if data is a Nomad job in HCL.
+func RefuseHCL(data []byte) error {
+	// Kubernetes' YAML may quote such a job, in a ConfigMap.
+	if jsondoc.Looks(data) || bytes.Contains(data, []byte("\nkind:")) || bytes.HasPrefix(data, []byte("kind:")) || !hclJob.Match(data) {
+		return nil
+	}
+	return &jsondoc.Error{Reason: "this is a Nomad job in HCL; turn it into JSON with\n  nomad job run -output FILE > job.json"}
+}
+
+// CheckTaints refuses the taints at path under v that Kubernetes would. One with
+// a misspelled effect would otherwise repel nothing, and nobody would know.
+func CheckTaints(v jsondoc.Value, path string, taints []muster.Taint) error {
+	seen := map[muster.Taint]bool{}
+	for i, t := range taints {
+		t.Value = ""
+		switch {
+		case t.Key == "":
+			return v.Errorf(fmt.Sprintf("%s[%d].key", path, i), "missing")
+		case !IsEffect(t.Effect):
+			return v.Errorf(fmt.Sprintf("%s[%d].effect", path, i), "%.60q is not an effect; %s", t.Effect, Effects)
+		case seen[t]:
+			return v.Errorf(fmt.Sprintf("%s[%d]", path, i), "a second taint with the key %.60q and the effect %s", t.Key, t.Effect)
+		}
+		seen[t] = true
+	}
+	return nil
+}
+
+// Effects is the cure for a wrong effect.
+const Effects = "use NoSchedule, PreferNoSchedule or NoExecute"
+
+// IsEffect reports whether e is one of the three effects.
+func IsEffect(e muster.TaintEffect) bool {
+	return e == muster.NoSchedule || e == muster.PreferNoSchedule || e == muster.NoExecute
 }

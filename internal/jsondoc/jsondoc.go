@@ -24,7 +24,7 @@ const (
 
 // An Error is a fault at one place in a file.
 type Error struct {
-	// Line and Column count from 1. They are 0 for a fault of the whole file.
+	// Line and Column count from 1. They are 0 where not known.
 	Line, Column int
 	// Path leads to the faulty field, as in "items[2].spec.taints[0].effect".
 	Path string
@@ -37,8 +37,11 @@ func (e *Error) Error() string {
 	if e.Path != "" {
 		s = show.Safe(e.Path) + ": " + s
 	}
-	if e.Line > 0 {
-		s = fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, s)
+	switch {
+	case e.Column > 0:
+		return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, s)
+	case e.Line > 0:
+		return fmt.Sprintf("line %d: %s", e.Line, s)
 	}
 	return s
 }
@@ -67,73 +70,34 @@ func Parse(data []byte) ([]Value, error) {
 func ParseTranslated(data []byte, position func(offset int) (line, column int)) ([]Value, error) {
 	f := &file{data, position}
 	var objects []Value
-	dec := json.NewDecoder(bytes.NewReader(data))
-	for {
-		start := skipSpace(data, int(dec.InputOffset()))
-		if start == len(data) {
-			break
-		}
-		values, err := f.next(dec, data[start] == '[')
-		if err != nil {
+	sawArray := false
+	for start := skipSpace(data, 0); start < len(data); {
+		top := Value{file: f, start: start, end: skipValue(data, start)}
+		if !json.Valid(top.raw()) {
 			return nil, f.syntaxError(start)
+		}
+		values := []Value{top}
+		if top.IsArray() {
+			values, sawArray = top.Items(), true
 		}
 		for _, v := range values {
 			if v.IsObject() {
 				objects = append(objects, v)
-			} else if v.raw()[0] != 'n' {
-				return nil, v.Errorf("", "found %s, want an object", describe(v.raw()))
+			} else if !v.IsNull() {
+				return nil, v.mismatch("an object")
 			}
 		}
+		start = skipSpace(data, top.end)
 	}
-	if len(objects) == 0 && !bytes.ContainsRune(data, '[') {
+	if len(objects) == 0 && !sawArray {
 		return nil, &Error{Reason: "the file is empty"}
 	}
 	return objects, nil
 }
 
-// next returns the next value at the top of f, or its items if it is an array.
-// Taking those one at a time spares the decoder a copy of the whole file.
-func (f *file) next(dec *json.Decoder, array bool) ([]Value, error) {
-	if !array {
-		v, err := f.take(dec, 0)
-		return []Value{v}, err
-	}
-	if _, err := dec.Token(); err != nil {
-		return nil, err
-	}
-	var items []Value
-	for dec.More() {
-		v, err := f.take(dec, 0)
-		if err != nil {
-			return nil, err
-		}
-		v.path = "[" + strconv.Itoa(len(items)) + "]"
-		items = append(items, v)
-	}
-	_, err := dec.Token()
-	return items, err
-}
-
-// take returns the next value of dec, which reads f from the offset base.
-func (f *file) take(dec *json.Decoder, base int) (Value, error) {
-	var size length
-	err := dec.Decode(&size)
-	end := base + int(dec.InputOffset())
-	return Value{file: f, start: end - int(size), end: end}, err
-}
-
-// A length takes any JSON value, and keeps only its size.
-type length int
-
-func (l *length) UnmarshalJSON(data []byte) error {
-	*l = length(len(data))
-	return nil
-}
-
-// syntaxError explains the malformed top value at start. It scans that again,
-// since a decoder's offsets are off once it has been asked for tokens.
+// syntaxError explains the malformed top value at start.
 func (f *file) syntaxError(start int) error {
-	err := json.NewDecoder(bytes.NewReader(f.data[start:])).Decode(new(length))
+	err := json.NewDecoder(bytes.NewReader(f.data[start:])).Decode(new(json.RawMessage))
 	offset, reason := len(bytes.TrimRight(f.data, space)), "the file ends in the middle of a value: it is truncated"
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset, reason = start+int(syntax.Offset)-1, "not valid JSON: "+syntax.Error()
@@ -148,6 +112,36 @@ const space = " \t\r\n"
 
 func skipSpace(data []byte, offset int) int {
 	return len(data) - len(bytes.TrimLeft(data[offset:], space))
+}
+
+// skipValue returns the end of the value at start, if that is well formed, and
+// else some later offset. The json package finds and decodes values, but cannot
+// say where they lie.
+func skipValue(data []byte, start int) int {
+	if !strings.Contains(`{["`, string(data[start:start+1])) {
+		if n := bytes.IndexAny(data[start+1:], space+",]}"); n >= 0 {
+			return start + 1 + n
+		}
+		return len(data)
+	}
+	for i, depth := start, 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			for i++; i < len(data) && data[i] != '"'; i++ {
+				if data[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+		if depth == 0 {
+			return min(i+1, len(data))
+		}
+	}
+	return len(data)
 }
 
 // Looks reports whether data starts as a JSON object or array does.
@@ -175,6 +169,18 @@ func (v Value) Line() int {
 	return line
 }
 
+// IsNull reports whether v is null or absent.
+func (v Value) IsNull() bool { return v.raw()[0] == 'n' }
+
+// IsEmpty reports whether v is absent, null, "", [] or {}.
+func (v Value) IsEmpty() bool {
+	raw := v.raw()
+	return v.IsNull() || string(raw) == `""` || (v.IsObject() || v.IsArray()) && skipSpace(raw, 1) == len(raw)-1
+}
+
+// Path returns the way to v from the top of its document.
+func (v Value) Path() string { return v.path }
+
 // Children yields an object's members under their keys, or an array's items
 // under "". It scans v once.
 func (v Value) Children() iter.Seq2[string, Value] {
@@ -182,23 +188,41 @@ func (v Value) Children() iter.Seq2[string, Value] {
 		if !v.IsObject() && !v.IsArray() {
 			return
 		}
-		// The value is well formed, so the decoder has no errors to give.
-		dec := json.NewDecoder(bytes.NewReader(v.raw()))
-		_, _ = dec.Token()
-		for i := 0; dec.More(); i++ {
-			key, step := "", "["+strconv.Itoa(i)+"]"
+		data := v.file.data
+		for i, at := 0, skipSpace(data, v.start+1); at < v.end-1; i++ {
+			var key Text
+			step := "[" + strconv.Itoa(i) + "]"
 			if v.IsObject() {
-				token, _ := dec.Token()
-				key, _ = token.(string)
-				step = key
+				end := skipValue(data, at)
+				_ = key.UnmarshalJSON(data[at:end]) // It is a well-formed string.
+				step, at = string(key), skipSpace(data, skipSpace(data, end)+1)
 			}
-			child, err := v.file.take(dec, v.start)
-			child.path = Join(v.path, step)
-			if err != nil || !yield(key, child) {
+			child := Value{v.file, at, skipValue(data, at), Join(v.path, step)}
+			if !yield(string(key), child) {
 				return
 			}
+			at = skipSpace(data, skipSpace(data, child.end)+1) // Past the comma, or the closing bracket.
 		}
 	}
+}
+
+// Items returns an array's items.
+func (v Value) Items() []Value {
+	var items []Value
+	if v.IsArray() {
+		for _, item := range v.Children() {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Get returns the value reached by the keys, as written, or the zero Value.
+func (v Value) Get(keys ...string) Value {
+	for _, key := range keys {
+		v = v.Members()[key]
+	}
+	return v
 }
 
 // Members returns an object's members under their keys as written, which

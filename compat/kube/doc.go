@@ -1,0 +1,20 @@
+// Package kube reads Kubernetes' Nodes and workloads, as kubectl and the API
+// print them or as people write them, without Kubernetes' libraries.
+//
+// [ReadNodes] gives nodes for an index, and [ReadRequirements] what each Pod,
+// Deployment and the like asks of them. Together they give Kubernetes' own
+// answer for node selectors, node affinity, taints, unschedulable nodes and
+// extended resources.
+//
+// The readers take JSON and YAML, in UTF-8 or in UTF-16 with a byte-order mark:
+// one object, a list, or several one after another. An unquoted 1.10 or true is
+// kept as typed where text is meant. They return all of a file or none of it,
+// and are safe for concurrent use.
+package kube
+
+import "github.com/muster/muster/internal/jsondoc"
+
+// A FileError is a fault in a file's content. Its fields are Line and Column,
+// counted from 1; Path, such as "items[2].spec.taints[0]"; and Reason. The
+// packages nomad, kube and auto share the type.
+type FileError = jsondoc.Error

@@ -1,0 +1,190 @@
+package kube
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/jsondoc"
+)
+
+const (
+	requiredPath  = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
+	preferredPath = "affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution"
+
+	nameTarget = "${node.unique.name}"
+)
+
+type apiNodeAffinity struct {
+	Required *struct {
+		Terms []apiTerm `json:"nodeSelectorTerms"`
+	} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+	Preferred []struct {
+		Weight     jsondoc.Int `json:"weight"`
+		Preference apiTerm     `json:"preference"`
+	} `json:"preferredDuringSchedulingIgnoredDuringExecution"`
+}
+
+type apiTerm struct {
+	Expressions []apiTest `json:"matchExpressions"`
+	Fields      []apiTest `json:"matchFields"`
+}
+
+type apiTest struct {
+	Key      jsondoc.Text   `json:"key"`
+	Operator jsondoc.Text   `json:"operator"`
+	Values   []jsondoc.Text `json:"values"`
+}
+
+func labelTarget(key string) string { return "${meta." + key + "}" }
+
+func (p *podReader) nodeSelector(selector map[string]jsondoc.Text) {
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		value := string(selector[key])
+		p.check("nodeSelector."+key, checkKey(key))
+		p.check("nodeSelector."+key, checkValue(value))
+		p.require(constraint.Constraint{Left: labelTarget(key), Op: constraint.Equal, Right: value})
+	}
+}
+
+func (p *podReader) nodeAffinity(a apiNodeAffinity) {
+	if a.Required != nil {
+		p.requiredTerms(a.Required.Terms)
+	}
+	usable := true
+	for i, preferred := range a.Preferred {
+		path := fmt.Sprintf("%s[%d]", preferredPath, i)
+		if preferred.Weight < 1 || preferred.Weight > 100 {
+			p.fail(path+".weight", "%d is out of range; use 1 to 100", preferred.Weight)
+		}
+		tests, flaw := p.term(path+".preference", preferred.Preference, false)
+		if flaw != nil {
+			p.report(flaw.Path, flaw.Reason+"; Kubernetes fails to score the pod, so no preference counts")
+			usable = false
+		} else if len(tests) > 0 {
+			p.out.Affinities = append(p.out.Affinities, constraint.Affinity{Expr: all(tests), Weight: int(preferred.Weight)})
+		}
+	}
+	if !usable {
+		p.out.Affinities = nil
+	}
+}
+
+func (p *podReader) requiredTerms(terms []apiTerm) {
+	if len(terms) == 0 {
+		p.fail(requiredPath+".nodeSelectorTerms", "give at least one term")
+	}
+	var choices [][]constraint.Expr
+	for i, term := range terms {
+		tests, flaw := p.term(fmt.Sprintf("%s.nodeSelectorTerms[%d]", requiredPath, i), term, true)
+		if flaw != nil {
+			p.report(flaw.Path, flaw.Reason+"; as in Kubernetes, the term holds for no node")
+		} else if len(tests) > 0 { // An empty term holds for no node either.
+			choices = append(choices, tests)
+		}
+	}
+	if len(choices) == 1 {
+		p.require(choices[0]...) // One by one, so that each gets a reason of its own.
+		return
+	}
+	either := constraint.Or{}
+	for _, tests := range choices {
+		either = append(either, all(tests))
+	}
+	p.require(either)
+}
+
+func all(tests []constraint.Expr) constraint.Expr {
+	if len(tests) == 1 {
+		return tests[0]
+	}
+	return constraint.And(tests)
+}
+
+// term returns the tests of a term. A flaw is a mistake that the API server lets
+// through, and that the scheduler then cannot evaluate.
+func (p *podReader) term(path string, term apiTerm, required bool) (tests []constraint.Expr, flaw *constraint.Unjudged) {
+	for i, t := range term.Expressions {
+		path := fmt.Sprintf("%s.matchExpressions[%d]", path, i)
+		p.check(path+".key", checkKey(string(t.Key)))
+		for j, value := range t.Values {
+			err := checkValue(string(value))
+			if required && err != nil {
+				p.check(fmt.Sprintf("%s.values[%d]", path, j), err)
+			}
+			if _, notInt := strconv.ParseInt(string(value), 10, 64); notInt != nil && (t.Operator == "Gt" || t.Operator == "Lt") {
+				err = fmt.Errorf("%s compares only whole numbers, and %.80q is not one", t.Operator, value)
+			}
+			if err != nil && flaw == nil {
+				flaw = &constraint.Unjudged{Path: fmt.Sprintf("%s.values[%d]", path, j), Reason: err.Error()}
+			}
+		}
+		tests = append(tests, p.labelTest(path, t))
+	}
+	for i, t := range term.Fields {
+		tests = append(tests, p.fieldTest(fmt.Sprintf("%s.matchFields[%d]", path, i), t))
+	}
+	return tests, flaw
+}
+
+func (p *podReader) labelTest(path string, t apiTest) constraint.Expr {
+	target := labelTarget(string(t.Key))
+	switch t.Operator {
+	case "In", "NotIn":
+		if len(t.Values) == 0 {
+			p.fail(path+".values", "%s takes one value or more", t.Operator)
+		}
+		return membership(target, t)
+	case "Exists", "DoesNotExist":
+		if len(t.Values) > 0 {
+			p.fail(path+".values", "%s takes no values", t.Operator)
+		}
+		if t.Operator == "Exists" {
+			return constraint.Constraint{Left: target, Op: constraint.IsSet}
+		}
+		return constraint.Constraint{Left: target, Op: constraint.IsNotSet}
+	case "Gt", "Lt":
+		if len(t.Values) != 1 {
+			p.fail(path+".values", "%s takes exactly one value", t.Operator)
+			return nil
+		}
+		sign := "> "
+		if t.Operator == "Lt" {
+			sign = "< "
+		}
+		bound, _ := strconv.ParseInt(string(t.Values[0]), 10, 64) // If it fails, term has found a flaw.
+		return constraint.Constraint{Left: target, Op: constraint.Integer, Right: sign + strconv.FormatInt(bound, 10)}
+	}
+	p.fail(path+".operator", "%.60q is not an operator; use In, NotIn, Exists, DoesNotExist, Gt or Lt", t.Operator)
+	return nil
+}
+
+func (p *podReader) fieldTest(path string, t apiTest) constraint.Expr {
+	if t.Key != "metadata.name" {
+		p.fail(path+".key", "%.80q cannot be matched; the only field is metadata.name", t.Key)
+	}
+	switch {
+	case t.Operator != "In" && t.Operator != "NotIn":
+		p.fail(path+".operator", "%.60q is not an operator for fields; use In or NotIn", t.Operator)
+	case len(t.Values) != 1:
+		p.fail(path+".values", "give exactly one name; for several, use a term each")
+	default:
+		p.check(path+".values[0]", checkNodeName(string(t.Values[0])))
+	}
+	return membership(nameTarget, t)
+}
+
+// membership translates In and NotIn. The latter is not Nomad's "!=", which
+// takes an absent label for an empty one.
+func membership(target string, t apiTest) constraint.Expr {
+	in := constraint.In{Left: target}
+	for _, value := range t.Values {
+		in.Values = append(in.Values, string(value))
+	}
+	if t.Operator == "NotIn" {
+		return constraint.Not{Expr: in}
+	}
+	return in
+}

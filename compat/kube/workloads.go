@@ -1,0 +1,144 @@
+package kube
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/export"
+	"github.com/muster/muster/internal/jsondoc"
+)
+
+// Options say what the cluster accepts. The zero value is a cluster with the
+// default feature gates.
+type Options struct {
+	// NumericTolerations allows the operators Gt and Lt in tolerations, as the
+	// feature gate TaintTolerationComparisonOperators does.
+	NumericTolerations bool
+}
+
+// ReadRequirements reads what each workload in a file asks of its nodes. A
+// workload is a Pod, PodTemplate, Deployment, ReplicaSet, ReplicationController,
+// StatefulSet, DaemonSet, Job or CronJob, or any object with containers under
+// spec.template.spec. Other objects, such as Services, are passed over, but a
+// file of nothing else is an error.
+//
+// Each is named "Kind/name", after its namespace unless that is the default, as
+// in "shop/Deployment/web". Every one compiles. What it asks for and nothing here
+// judges, such as pod affinity, volumes, host ports and free memory, is in its
+// Unjudged.
+//
+// Selectors, affinities and tolerations that the API server refuses are refused.
+// A term that it accepts and the scheduler cannot evaluate, such as Gt 1.5, holds
+// for no node and is in Unjudged too. A DaemonSet gets the tolerations that its
+// controller adds; what admission plugins would add is not added.
+//
+// It refuses more than 256 MiB. A fault in the content is a [*FileError].
+func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, error) {
+	const want = "a workload such as a Pod or a Deployment"
+	objects, err := readObjects(r, jsondoc.MaxJobsBytes, want)
+	if err != nil {
+		return nil, err
+	}
+	var workloads []constraint.Requirements
+	first := map[string]object{}
+	for _, o := range objects {
+		path := podSpecPath(o)
+		if path == nil {
+			continue
+		}
+		w, named, err := readWorkload(o, path, options)
+		if err != nil {
+			return nil, err
+		}
+		if other, seen := first[w.Job]; seen && named {
+			return nil, o.Errorf("metadata.name", "duplicate workload %q, first given at line %d", w.Job, other.Line())
+		}
+		first[w.Job] = o
+		workloads = append(workloads, w)
+	}
+	if len(workloads) == 0 && len(objects) > 0 {
+		return nil, objects[0].Errorf("", "found %s, want %s", export.Kind{System: export.Kubernetes, Name: objects[0].kind}, want)
+	}
+	return workloads, nil
+}
+
+// podSpecPath returns the keys that lead to o's pod spec, or nil if it has none.
+func podSpecPath(o object) []string {
+	template := []string{"spec", "template", "spec"}
+	switch o.kind {
+	case "Pod":
+		return []string{"spec"}
+	case "PodTemplate":
+		return template[1:]
+	case "CronJob":
+		return append([]string{"spec", "jobTemplate"}, template...)
+	case "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job":
+		return template
+	}
+	if o.Get(template...).Get("containers").IsArray() {
+		return template
+	}
+	return nil
+}
+
+// readWorkload also says whether the workload has a name, and not just a prefix
+// from which the API server would make one.
+func readWorkload(o object, path []string, options Options) (w constraint.Requirements, named bool, err error) {
+	var meta struct{ Name, GenerateName, Namespace jsondoc.Text }
+	if err := o.Get("metadata").Decode(&meta); err != nil {
+		return w, false, err
+	}
+	w.Scoring = constraint.ScoreKubernetes
+	w.Job = strings.TrimSuffix(o.kind+"/"+string(cmp.Or(meta.Name, meta.GenerateName)), "/")
+	if meta.Namespace != "" && meta.Namespace != "default" {
+		w.Job = string(meta.Namespace) + "/" + w.Job
+	}
+
+	p := podReader{spec: o.Value, prefix: strings.Join(path, "."), options: options, out: &w}
+	w.Count = 1
+	for _, key := range path {
+		members := p.spec.Members()
+		if stray, ok := misplaced(members); ok {
+			return w, false, p.spec.Errorf(stray, "it has no effect here; move it to %s", p.prefix)
+		}
+		if err := readController(members, &w); err != nil {
+			return w, false, err
+		}
+		if p.spec = members[key]; p.spec.IsNull() {
+			return w, false, o.Errorf(p.prefix, "missing; the file may be truncated")
+		}
+	}
+	if o.kind == "DaemonSet" {
+		w.Count, w.Distinct = 0, []constraint.Distinct{{}} // One on each node.
+	}
+	if err := p.read(o.kind == "DaemonSet"); err != nil {
+		return w, false, err
+	}
+	if err := w.Validate(); err != nil {
+		return w, false, p.spec.Errorf("", "%s", export.Reason(err))
+	}
+	return w, meta.Name != "", nil
+}
+
+// readController takes what matters from an object on the way to a pod's spec.
+func readController(members map[string]jsondoc.Value, w *constraint.Requirements) error {
+	for _, key := range []string{"replicas", "parallelism"} {
+		if v := members[key]; !v.IsNull() {
+			var count jsondoc.Int
+			if err := v.Decode(&count); err != nil {
+				return err
+			}
+			if count < 0 || count > math.MaxInt32 {
+				return v.Errorf("", "%d is not a number of copies", count)
+			}
+			w.Count = int(count)
+		}
+	}
+	if !members["volumeClaimTemplates"].IsEmpty() {
+		w.Unjudged = append(w.Unjudged, constraint.Unjudged{Path: "spec.volumeClaimTemplates", Reason: "volumes"})
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package nomad
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/jsondoc"
+)
+
+type apiService struct {
+	Provider, Cluster jsondoc.Text
+	Checks            []struct{}
+}
+
+type apiConsul struct{ Cluster, Partition jsondoc.Text }
+
+type apiOnChange struct{ ChangeMode, ChangeSignal jsondoc.Text }
+
+// impliedConstraints returns the constraints that a Nomad server adds to g when
+// the job is submitted, but for those that g has already.
+func impliedConstraints(g *apiGroup) []constraint.Expr {
+	im := implier{has: map[constraint.Constraint]bool{}, targets: map[string]bool{}}
+	for _, c := range g.Constraints {
+		if c != nil {
+			im.has[c.convert()], im.targets[string(c.LTarget)] = true, true
+		}
+	}
+	im.services(g.Services, g.Consul)
+	signals := map[string]bool{}
+	for _, t := range g.Tasks {
+		if t == nil {
+			continue
+		}
+		im.services(t.Services, apiConsul{cmp.Or(t.Consul.Cluster, g.Consul.Cluster), cmp.Or(t.Consul.Partition, g.Consul.Partition)})
+		changes := t.Templates
+		if t.Vault != nil {
+			im.addVersion(clusterTarget("vault", t.Vault.Cluster, "version"), ">= 0.6.1")
+			changes = append(slices.Clip(changes), t.Vault.apiOnChange)
+		}
+		for _, c := range changes {
+			if c.ChangeMode == "signal" {
+				signals[strings.ToUpper(string(cmp.Or(c.ChangeSignal, "SIGHUP")))] = true
+			}
+		}
+		if t.KillSignal != "" {
+			signals[string(t.KillSignal)] = true
+		}
+	}
+	if len(signals) > 0 {
+		im.add("${attr.os.signals}", constraint.SetContains, strings.Join(slices.Sorted(maps.Keys(signals)), ","))
+	}
+	return im.added
+}
+
+type implier struct {
+	has     map[constraint.Constraint]bool
+	targets map[string]bool // those that the group's own constraints read
+	added   []constraint.Expr
+}
+
+func (im *implier) add(left string, op constraint.Operator, right string) {
+	if c := (constraint.Constraint{Left: left, Op: op, Right: right}); !im.has[c] {
+		im.has[c] = true
+		im.added = append(im.added, c)
+	}
+}
+
+// addVersion adds a least version, unless the group has a rule of its own on it.
+func (im *implier) addVersion(target, versions string) {
+	if !im.targets[target] {
+		im.add(target, constraint.Semver, versions)
+	}
+}
+
+func (im *implier) services(services []apiService, consul apiConsul) {
+	if consul.Partition != "" {
+		im.add(clusterTarget("consul", consul.Cluster, "partition"), constraint.Equal, string(consul.Partition))
+	}
+	for _, s := range services {
+		if s.Provider != "nomad" {
+			im.addVersion(clusterTarget("consul", cmp.Or(s.Cluster, consul.Cluster), "version"), ">= 1.7.0")
+			continue
+		}
+		im.add("${attr.nomad.service_discovery}", constraint.Equal, "true")
+		if len(s.Checks) > 0 {
+			im.add("${attr.nomad.version}", constraint.Semver, ">= 1.4.0")
+		}
+	}
+}
+
+// clusterTarget names an attribute of one of a node's Consul or Vault clusters.
+func clusterTarget(product string, cluster jsondoc.Text, key string) string {
+	if cluster != "" && cluster != "default" {
+		product += "." + string(cluster)
+	}
+	return "${attr." + product + "." + key + "}"
+}

@@ -1,0 +1,66 @@
+package nomad
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/jsondoc"
+)
+
+type apiNetwork struct {
+	Mode                        jsondoc.Text
+	ReservedPorts, DynamicPorts []struct{}
+}
+
+func report(r *constraint.Requirements, path, reason string) {
+	r.Unjudged = append(r.Unjudged, constraint.Unjudged{Path: path, Reason: reason})
+}
+
+func reportGroup(r *constraint.Requirements, path string, g *apiGroup) {
+	reportNetworks(r, path, g.Networks)
+	for _, name := range slices.Sorted(maps.Keys(g.Volumes)) {
+		report(r, path+".Volumes."+name, "a volume")
+	}
+	if size := g.EphemeralDisk.SizeMB; size > 0 {
+		report(r, path+".EphemeralDisk", fmt.Sprintf("free disk (%d MiB)", size))
+	}
+}
+
+func reportTask(r *constraint.Requirements, path string, t *apiTask) {
+	path += ".Resources"
+	var amounts []string
+	for _, amount := range []struct {
+		n      int64
+		format string
+	}{
+		{t.Resources.CPU, "CPU (%d MHz)"},
+		{t.Resources.Cores, "cores (%d)"},
+		{t.Resources.MemoryMB, "memory (%d MiB)"},
+	} {
+		if amount.n > 0 {
+			amounts = append(amounts, fmt.Sprintf(amount.format, amount.n))
+		}
+	}
+	if len(amounts) > 0 {
+		report(r, path, "free "+strings.Join(amounts, ", "))
+	}
+	if numa := t.Resources.NUMA.Affinity; numa != "" && numa != "none" {
+		report(r, path+".NUMA", "cores on one NUMA node")
+	}
+	reportNetworks(r, path, t.Resources.Networks)
+}
+
+func reportNetworks(r *constraint.Requirements, path string, networks []apiNetwork) {
+	for i, n := range networks {
+		path := item(path, "Networks", i)
+		if n.Mode != "" && n.Mode != "host" && n.Mode != "none" {
+			report(r, path+".Mode", fmt.Sprintf("the network mode %.60q", n.Mode))
+		}
+		if ports := len(n.ReservedPorts) + len(n.DynamicPorts); ports > 0 {
+			report(r, path, fmt.Sprintf("free ports (%d)", ports))
+		}
+	}
+}

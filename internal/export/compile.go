@@ -1,0 +1,16 @@
+package export
+
+import (
+	"errors"
+
+	"github.com/muster/muster/constraint"
+)
+
+// Reason returns the first fault in an error from compiling, without its path,
+// which is not a path of the file that the rule came from.
+func Reason(err error) string {
+	if e, ok := errors.AsType[*constraint.CompileError](err); ok {
+		return e.Reason
+	}
+	return err.Error()
+}
