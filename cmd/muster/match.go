@@ -1,16 +1,195 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/show"
+	"github.com/muster/muster/nodeclass"
 )
 
 func matchCommand() command {
-	return command{name: "match", summary: "Not built yet", setup: func(*pflag.FlagSet) action {
-		return func(context.Context, *console, []string) (status, error) {
-			return statusError, errors.ErrUnsupported
+	return command{
+		name:    "match",
+		usage:   "[--nodes FILE] (EXPR | --job FILE [EXPR])",
+		summary: "Judge an expression or a job on this host, or on a fleet",
+		examples: `
+  muster match 'attr.kernel.name = linux and attr.cpu.numcores >= 2'
+  muster match 'attr.kernel.version release ">= 5.4" and attr.memory.totalbytes quantity ">= 4 GiB"'
+  muster match --nodes nodes.json 'ready and (meta.rack in (r1, r2) or not meta.tags set_contains nightly)'
+  muster match --nodes nodes.json --job job.json
+  kubectl get nodes -o json | muster match --nodes - --job deployment.yaml
+
+"muster fingerprint" lists this host's attributes. An expression judges only what it names; a job
+also checks readiness and taints. The exit status is 0 if each thing judged fits some node.`,
+		setup: func(flags *pflag.FlagSet) action {
+			var m matchRun
+			m.nodes.declare(flags)
+			m.workloads.declare(flags)
+			flags.BoolVarP(&m.verbose, "verbose", "v", false, "show each test's verdict on every node, as is done for a single one")
+			flags.BoolVar(&m.json, "json", false, "print JSON: an object, or with --job an array of them")
+			return m.run
+		},
+	}
+}
+
+type matchRun struct {
+	nodes         nodeSource
+	workloads     workloadSource
+	verbose, json bool
+}
+
+// A matchResult is the answer for one workload.
+type matchResult struct {
+	Job   string `json:"job,omitempty"`
+	Group string `json:"group,omitempty"`
+	// Nodes is how many were judged, and Matches are those that fit.
+	Nodes    int                   `json:"nodes"`
+	Matches  []nodeRef             `json:"matches"`
+	Reports  []nodeReport          `json:"reports,omitempty"`
+	Unjudged []constraint.Unjudged `json:"unjudged,omitempty"`
+}
+
+type nodeRef struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+type nodeReport struct {
+	nodeRef
+	Class nodeclass.ID `json:"class"`
+	constraint.Report
+}
+
+func (m *matchRun) run(ctx context.Context, con *console, args []string) (status, error) {
+	workloads, err := m.workloads.read(con, args)
+	if err != nil {
+		return statusError, err
+	}
+	nodes, err := m.nodes.read(ctx, con)
+	if err != nil {
+		return statusError, err
+	}
+	slices.SortFunc(nodes, func(a, b *muster.Node) int {
+		return cmp.Or(strings.Compare(nodeName(a), nodeName(b)), strings.Compare(a.ID, b.ID))
+	})
+	st := statusYes
+	results := make([]matchResult, len(workloads))
+	for i, w := range workloads {
+		w.warnOfUnjudged(con)
+		if results[i] = m.judge(w, nodes); len(results[i].Matches) == 0 {
+			st = statusNo
 		}
-	}}
+	}
+	switch {
+	case m.json && m.workloads.file == "":
+		return st, con.printJSON(results[0])
+	case m.json:
+		return st, con.printJSON(results)
+	}
+	for i, result := range results {
+		if i > 0 {
+			con.printf("\n")
+		}
+		m.print(con, workloads[i].name, result)
+	}
+	return st, nil
+}
+
+func (m *matchRun) judge(w workload, nodes []*muster.Node) matchResult {
+	r := w.requirements
+	result := matchResult{Job: r.Job, Group: r.Group, Nodes: len(nodes), Matches: []nodeRef{}, Unjudged: r.Unjudged}
+	for _, n := range nodes {
+		ref := nodeRef{n.ID, nodeName(n)}
+		if w.program.Match(n) {
+			result.Matches = append(result.Matches, ref)
+		}
+		if m.verbose || len(nodes) == 1 {
+			result.Reports = append(result.Reports, nodeReport{ref, nodeclass.Of(n), w.program.Check(n)})
+		}
+	}
+	return result
+}
+
+func (m *matchRun) print(con *console, name string, result matchResult) {
+	if name != "" {
+		name = show.Safe(name) + ": "
+	}
+	if result.Nodes == 1 {
+		m.printReport(con, name, result.Reports[0])
+		return
+	}
+	verb, hint := "match", ""
+	if len(result.Matches) == 1 {
+		verb = "matches"
+	} else if len(result.Matches) == 0 && result.Nodes > 0 && !m.verbose {
+		hint = `; "muster explain" with the same arguments says why`
+	}
+	con.printf("%s%d of %d nodes %s%s\n", name, len(result.Matches), result.Nodes, verb, hint)
+	for _, report := range result.Reports {
+		con.printf("\n")
+		m.printReport(con, "", report)
+	}
+	if m.verbose {
+		return
+	}
+	rows := make([][]string, len(result.Matches))
+	for i, n := range result.Matches {
+		if rows[i] = []string{"  " + n.Name}; n.ID != n.Name {
+			rows[i] = append(rows[i], n.ID)
+		}
+	}
+	con.printRows(rows)
+}
+
+func (m *matchRun) printReport(con *console, prefix string, report nodeReport) {
+	subject, outcome := show.Safe(report.Name), "matches"
+	if m.nodes.isHost() {
+		subject = "this host (" + subject + ")"
+	}
+	if !report.Fits {
+		outcome = "does not match"
+	}
+	con.printf("%s%s %s\nclass %s\n\n", prefix, subject, outcome, report.Class)
+	con.printRows(appendVerdicts([][]string{{"", "HOLDS", "TEST", "VALUE"}}, "", report.Verdicts))
+}
+
+// appendVerdicts adds a row for each verdict, and its parts indented under it.
+func appendVerdicts(rows [][]string, indent string, verdicts []constraint.Verdict) [][]string {
+	const testWidth, valueWidth = 64, 160
+	for _, v := range verdicts {
+		holds := "no"
+		if v.Holds {
+			holds = "yes"
+		}
+		rows = append(rows, []string{"", holds, indent + shorten(v.Test, testWidth), shorten(valueSeen(v), valueWidth)})
+		rows = appendVerdicts(rows, indent+"  ", v.Parts)
+	}
+	return rows
+}
+
+// valueSeen returns what the node has for v's test: the bare value if the test
+// reads one key, and else the reason, which names what it read.
+func valueSeen(v constraint.Verdict) string {
+	space, _, _ := strings.Cut(strings.TrimPrefix(v.Target, "${"), ".")
+	switch {
+	case len(v.Parts) > 1 && !v.Holds && !slices.ContainsFunc(v.Parts, func(p constraint.Verdict) bool { return !p.Holds }):
+		return v.Reason // Device requests that fail only together.
+	case len(v.Parts) > 0:
+		return ""
+	case space != "attr" && space != "meta" && space != "node", strings.Contains(v.Want, "${"):
+		return v.Reason
+	case v.Absent:
+		return "(not set)"
+	case v.Have == "" || v.Have != strings.TrimSpace(v.Have):
+		return strconv.Quote(v.Have)
+	}
+	return v.Have
 }
