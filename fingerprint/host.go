@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/netip"
+	"time"
 )
 
 // ErrTooLarge is wrapped by the error for a file, a program's output or a
@@ -30,6 +31,10 @@ type Host struct {
 	// FS is the file system from its root, so /proc/meminfo is "proc/meminfo".
 	// Probes read it with [Host.ReadFile] and the methods beside it.
 	FS fs.FS
+	// Owns reports whether the agent is root or owns the named file.
+	Owns func(name string) (bool, error)
+	// Now tells the time, for facts that expire. Nil is the real clock.
+	Now func() time.Time
 	// Getenv returns an environment variable, or "".
 	Getenv func(name string) string
 	// Hostname returns the kernel's name for the machine.
@@ -155,6 +160,12 @@ const DefaultLimit = 1 << 20
 func (h Host) complete() Host {
 	if h.FS == nil {
 		h.FS = emptyFS{}
+	}
+	if h.Owns == nil {
+		h.Owns = func(string) (bool, error) { return false, lacks("Owns") }
+	}
+	if h.Now == nil {
+		h.Now = time.Now
 	}
 	if h.Getenv == nil {
 		h.Getenv = func(string) string { return "" }

@@ -21,12 +21,20 @@ import (
 // sets one, such as [NewHTTPClient]'s.
 func New() fingerprint.Host {
 	return fingerprint.Host{
-		OS:       runtime.GOOS,
-		Arch:     runtime.GOARCH,
-		FS:       os.DirFS("/"),
-		Getenv:   os.Getenv,
-		Hostname: os.Hostname,
-		Run:      run,
+		OS:         runtime.GOOS,
+		Arch:       runtime.GOARCH,
+		FS:         rootFS{},
+		Owns:       owns,
+		Now:        time.Now,
+		Getenv:     os.Getenv,
+		Hostname:   os.Hostname,
+		System:     system,
+		CPU:        processor,
+		Memory:     memory,
+		Volume:     volume,
+		Interfaces: interfaces,
+		Landlock:   landlock,
+		Run:        run,
 	}
 }
 

@@ -9,12 +9,21 @@ import "errors"
 // The JSON form is stable and leaves out secrets, so it can travel in a
 // recording.
 type Settings struct {
-	CPU CPUSettings `json:"cpu,omitzero"`
+	Bridge   BridgeSettings  `json:"bridge,omitzero"`
+	Cgroup   CgroupSettings  `json:"cgroup,omitzero"`
+	CPU      CPUSettings     `json:"cpu,omitzero"`
+	Features FeatureSettings `json:"features,omitzero"`
+	Kernel   KernelSettings  `json:"kernel,omitzero"`
+	Memory   MemorySettings  `json:"memory,omitzero"`
+	Network  NetworkSettings `json:"network,omitzero"`
+	PCI      PCISettings     `json:"pci,omitzero"`
+	Storage  StorageSettings `json:"storage,omitzero"`
+	USB      USBSettings     `json:"usb,omitzero"`
 }
 
-// Validate reports every mistake in s.
+// Validate reports every mistake in s, each as a [*SettingError].
 func (s Settings) Validate() error {
 	return errors.Join(
-		s.CPU.validate(),
+		s.CPU.validate(), s.Memory.validate(), s.Network.validate(), s.PCI.validate(), s.Storage.validate(), s.USB.validate(),
 	)
 }

@@ -1,0 +1,180 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strconv"
+
+	"github.com/muster/muster/fingerprint"
+)
+
+// CPUSettings are the settings of the cpu probe.
+type CPUSettings struct {
+	// ComputeMHz replaces both total and usable compute, as Nomad's
+	// cpu_total_compute does. Set it where the clock speed is unknown.
+	ComputeMHz int64 `json:"compute_mhz,omitempty"`
+	// ReservableCores, if not empty, are the only cores that work may be pinned
+	// to, as with Nomad's reservable_cores.
+	ReservableCores []int `json:"reservable_cores,omitempty"`
+	// DisableDMIDecode keeps the probe from running dmidecode, which it does
+	// only where the kernel gives no clock speed.
+	DisableDMIDecode bool `json:"disable_dmidecode,omitempty"`
+}
+
+func (s CPUSettings) validate() error {
+	return errors.Join(
+		notNegative("cpu.compute_mhz", s.ComputeMHz),
+		checkSetting(!slices.ContainsFunc(s.ReservableCores, func(id int) bool { return id < 0 }),
+			"cpu.reservable_cores", "%v holds a negative ID; cores count from 0", s.ReservableCores),
+	)
+}
+
+type cpuProbe struct {
+	CPUSettings
+	// measuredMHz is the first reading of a clock that the kernel measures.
+	// Later ones are ignored, so that a watched node keeps its class.
+	measuredMHz int64
+}
+
+func (s CPUSettings) newProbe(log *slog.Logger) fingerprint.Probe {
+	return machineProbe((&cpuProbe{CPUSettings: s}).probe)(log)
+}
+
+func (p *cpuProbe) probe(ctx context.Context, m *survey) error {
+	if err := p.validate(); err != nil {
+		return err
+	}
+	cpu, err := m.CPU(ctx)
+	if unlessUnsupported(err) != nil {
+		return err
+	}
+	var top cpuTopology
+	if m.OS == "linux" {
+		top = p.linuxTopology(ctx, m, cpu)
+	} else {
+		top = reportedTopology(cpu)
+	}
+	if len(top.cores) == 0 {
+		return errors.New("the host lists no CPUs")
+	}
+	m.cpuIdentity(cpu)
+	m.cpuCounts(top)
+	m.cpuSpeeds(top)
+	p.capacity(m, top)
+	if m.OS == "linux" {
+		m.numaNodes(top)
+		m.cpuPowerStates()
+		m.cpuSecurity(cpu)
+	}
+	return nil
+}
+
+func (m *survey) cpuCounts(top cpuTopology) {
+	total, efficiency := int64(len(top.cores)), int64(0)
+	for _, c := range top.cores {
+		if c.efficiency {
+			efficiency++
+		}
+	}
+	m.setCount("cpu.numcores", total)
+	if efficiency > 0 {
+		m.setCount("cpu.numcores.performance", total-efficiency)
+		m.setCount("cpu.numcores.efficiency", efficiency)
+	}
+	m.setCount("cpu.numcores.physical", int64(top.physical))
+	m.setCount("cpu.sockets", int64(top.sockets))
+	m.setFlag("cpu.smt.enabled", top.physical > 0 && top.physical < len(top.cores))
+	m.Resources.Cores = len(top.cores)
+}
+
+func (m *survey) cpuSpeeds(top cpuTopology) {
+	var performance, efficiency, base, peak int64
+	for _, c := range top.cores {
+		if c.efficiency {
+			efficiency = c.mhz
+		} else {
+			performance, base = c.mhz, max(base, c.baseMHz)
+		}
+		peak = max(peak, c.maxMHz)
+	}
+	if efficiency > 0 {
+		m.setCount("cpu.frequency.performance", performance)
+		m.setCount("cpu.frequency.efficiency", efficiency)
+	} else {
+		m.setCount("cpu.frequency", performance)
+	}
+	m.setCount("cpu.frequency.base", base)
+	m.setCount("cpu.frequency.max", peak)
+	m.Set("cpu.frequency.source", cmp.Or(top.source, "unknown"))
+}
+
+// capacity reports what the machine has, and what is left of it to work.
+func (p *cpuProbe) capacity(m *survey, top cpuTopology) {
+	var cpuset []int
+	var quota int64
+	if m.OS == "linux" {
+		cgroups := m.ownCgroups()
+		cpuset, quota = cgroups.cpuset(), cgroups.cpuQuota()
+	}
+	if !slices.ContainsFunc(top.cores, func(c cpuCore) bool { return inCPUList(cpuset, c.id) }) {
+		cpuset = nil // It cannot be this process's, which runs somewhere.
+	}
+	reserved := m.node.Resources.Reserved
+
+	var total, usable, allowed int64
+	var reservable []int
+	for _, c := range top.cores {
+		total += c.mhz
+		if cpuset != nil && !inCPUList(cpuset, c.id) {
+			continue
+		}
+		allowed++
+		if !slices.Contains(reserved.Cores, c.id) && (len(p.ReservableCores) == 0 || slices.Contains(p.ReservableCores, c.id)) {
+			usable += c.mhz
+			reservable = append(reservable, c.id)
+		}
+	}
+	usable = max(usable-max(reserved.ComputeMHz, 0), 0)
+	if p.ComputeMHz > 0 {
+		total, usable = p.ComputeMHz, p.ComputeMHz
+	}
+	if m.OS != "linux" {
+		reservable = nil // Only cgroups pin work to cores.
+	}
+	if total == 0 {
+		m.log.Info("the clock speed is unknown, so compute is 0; set cpu.compute_mhz")
+	}
+	milli := tighter(allowed*1000, quota)
+
+	m.Set("cpu.totalcompute", strconv.FormatInt(total, 10))
+	m.Set("cpu.usablecompute", strconv.FormatInt(usable, 10))
+	m.Set("cpu.reservablecores", strconv.Itoa(len(reservable)))
+	m.Set("cpu.usablecores", strconv.FormatFloat(float64(milli)/1000, 'f', -1, 64))
+	m.Resources.ComputeMHz, m.Resources.ReservableCores, m.Resources.UsableMilliCPU = total, reservable, milli
+}
+
+func (m *survey) numaNodes(top cpuTopology) {
+	const dir = "/sys/devices/system/node/"
+	const maxNodes = 1024 // as many as Linux can be built for
+	online := make([]int, len(top.cores))
+	for i, c := range top.cores {
+		online[i] = c.id
+	}
+	nodes := parseCPUList(m.value(dir + "online"))
+	if len(nodes) == 0 || len(nodes) > maxNodes {
+		nodes = []int{0}
+	}
+	for _, node := range nodes {
+		name := "node" + strconv.Itoa(node)
+		cores := online
+		if len(nodes) > 1 {
+			cores = slices.DeleteFunc(parseCPUList(m.value(dir+name+"/cpulist")), func(id int) bool { return !inCPUList(online, id) })
+		}
+		m.Set("numa."+name+".cores", formatCPUList(cores))
+	}
+	m.setCount("numa.node.count", int64(len(nodes)))
+	m.setFlag("numa.enabled", len(nodes) > 1)
+}

@@ -1,0 +1,144 @@
+package probes
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"io"
+	"path"
+	"slices"
+	"strings"
+)
+
+// KernelSettings are the settings of the kernel probe.
+type KernelSettings struct {
+	// ConfigOptions are the build options to report, with or without "CONFIG_".
+	// Empty means NO_HZ, NO_HZ_IDLE, NO_HZ_FULL and PREEMPT.
+	ConfigOptions []string `json:"config_options,omitempty"`
+}
+
+// maxKernelConfig is many times the size of a distribution's configuration.
+const maxKernelConfig = 4 << 20
+
+func (s KernelSettings) probe(ctx context.Context, m *survey) error {
+	release, err := m.kernelRelease(ctx)
+	if err != nil {
+		return err
+	}
+	m.setVersionParts("kernel.version", release, "major", "minor", "revision")
+	for _, option := range s.enabledOptions(m, release) {
+		m.Set("kernel.config."+option, "true")
+	}
+
+	// What is loaded depends on what has run since the machine started.
+	m.setList("unique.kernel.modules.loaded", m.loadedModules())
+	var builtin []string
+	for line := range strings.Lines(m.content("/lib/modules/" + release + "/modules.builtin")) {
+		builtin = append(builtin, moduleName(strings.TrimSpace(line)))
+	}
+	m.setList("kernel.modules.builtin", builtin)
+	m.setFlag("kernel.kvm.enabled", m.exists("/sys/devices/virtual/misc/kvm"))
+
+	mode := map[string]string{"0": "permissive", "1": "enforcing"}[m.value("/sys/fs/selinux/enforce")]
+	m.Set("kernel.selinux.mode", mode)
+	m.setFlag("kernel.selinux.enabled", mode == "enforcing")
+	return nil
+}
+
+// enabledOptions returns those of the wanted options that are built in or are
+// modules, by the first configuration that it finds.
+func (s KernelSettings) enabledOptions(m *survey, release string) []string {
+	wanted := []string{"NO_HZ", "NO_HZ_IDLE", "NO_HZ_FULL", "PREEMPT"}
+	if len(s.ConfigOptions) > 0 {
+		wanted = nil
+		for _, option := range s.ConfigOptions {
+			wanted = append(wanted, strings.TrimPrefix(option, "CONFIG_"))
+		}
+	}
+	enabled := func(line string) bool {
+		option, value, _ := strings.Cut(strings.TrimPrefix(line, "CONFIG_"), "=")
+		return (value == "y" || value == "m") && slices.Contains(wanted, option)
+	}
+	redact := func(data []byte) []byte { return redactLines(enabled)(gunzipConfig(data)) }
+	for _, name := range []string{
+		"/proc/config.gz",
+		"/usr/src/linux-" + release + "/.config",
+		"/usr/src/linux/.config",
+		"/usr/lib/modules/" + release + "/config",
+		"/usr/lib/ostree-boot/config-" + release,
+		"/usr/lib/kernel/config-" + release,
+		"/usr/src/linux-headers-" + release + "/.config",
+		"/lib/modules/" + release + "/build/.config",
+		"/boot/config-" + release,
+	} {
+		if data, err := m.ReadRedacted(name, redact); m.succeeded(err) {
+			options := filterLines(string(gunzipConfig(data)), enabled)
+			for i, line := range options {
+				options[i], _, _ = strings.Cut(strings.TrimPrefix(line, "CONFIG_"), "=")
+			}
+			return options
+		}
+	}
+	return nil
+}
+
+// gunzipConfig returns data unpacked, or as it is if it is not packed.
+func gunzipConfig(data []byte) []byte {
+	r, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return data
+	}
+	var text bytes.Buffer
+	text.Grow(min(6*len(data), maxKernelConfig))
+	if _, err := text.ReadFrom(io.LimitReader(r, maxKernelConfig)); err != nil {
+		return nil
+	}
+	return text.Bytes()
+}
+
+func (m *survey) kernelRelease(ctx context.Context) (string, error) {
+	system, err := m.System(ctx)
+	if system.KernelVersion != "" {
+		return system.KernelVersion, nil
+	}
+	return m.value("/proc/sys/kernel/osrelease"), unlessUnsupported(err)
+}
+
+// setVersionParts sets an attribute for each of the leading numbers of version.
+func (m *survey) setVersionParts(prefix, version string, parts ...string) {
+	for _, part := range parts {
+		rest := strings.TrimLeft(version, "0123456789")
+		m.Set(prefix+"."+part, version[:len(version)-len(rest)])
+		if rest == version || !strings.HasPrefix(rest, ".") {
+			return
+		}
+		version = rest[1:]
+	}
+}
+
+func (m *survey) loadedModules() []string {
+	// The rest of a line holds kernel addresses, which a recording must not.
+	names := func(data []byte) []string {
+		var names []string
+		for line := range strings.Lines(string(data)) {
+			name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+			names = append(names, name)
+		}
+		return names
+	}
+	data, err := m.ReadRedacted("/proc/modules", func(data []byte) []byte { return []byte(strings.Join(names(data), "\n")) })
+	m.succeeded(err)
+	return names(data)
+}
+
+// moduleName returns the module that a line of modules.builtin or modules.dep is
+// about, however it is compressed, or "".
+func moduleName(line string) string {
+	file, _, _ := strings.Cut(line, ":")
+	name, suffix, ok := strings.Cut(path.Base(file), ".ko")
+	if !ok || cmp.Or(suffix, ".")[0] != '.' {
+		return ""
+	}
+	return strings.ReplaceAll(name, "-", "_")
+}

@@ -1,0 +1,66 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+)
+
+// StorageSettings are the settings of the storage probe.
+type StorageSettings struct {
+	// Dir is where the work's data goes, as Nomad's alloc_dir. It need not
+	// exist yet. Empty means the working directory.
+	Dir string `json:"dir,omitempty"`
+	// TotalBytes replaces the volume's size, as Nomad's disk_total_mb does.
+	TotalBytes int64 `json:"total_bytes,omitempty"`
+}
+
+func (s StorageSettings) validate() error { return notNegative("storage.total_bytes", s.TotalBytes) }
+
+func (s StorageSettings) probe(ctx context.Context, m *survey) error {
+	if err := s.validate(); err != nil {
+		return err
+	}
+	volume, err := m.Volume(ctx, s.Dir)
+	if unlessUnsupported(err) != nil {
+		return err
+	}
+	m.Resources.DiskBytes = cmp.Or(s.TotalBytes, max(volume.TotalBytes, 0))
+	m.Set("unique.storage.volume", legible(volume.Name))
+	m.setCount("unique.storage.bytestotal", m.Resources.DiskBytes)
+	if m.OS == "linux" {
+		m.disks()
+	}
+	return nil
+}
+
+// disks reports the kinds of fixed disk. Block devices that come and go with the
+// work, or that stand on other disks, say nothing about the machine.
+func (m *survey) disks() {
+	virtual := []string{"loop", "ram", "zram", "dm-", "md", "nbd", "rbd", "drbd", "bcache", "zd", "sr", "fd", "ublk"}
+	var kinds []string
+	for _, name := range m.entries("/sys/block") {
+		dir := "/sys/block/" + name
+		if slices.ContainsFunc(virtual, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) || m.value(dir+"/removable") == "1" {
+			continue
+		}
+		rotational := m.value(dir + "/queue/rotational")
+		switch {
+		case rotational == "1":
+			kinds = append(kinds, "hdd")
+		case rotational != "0":
+			continue
+		case strings.HasPrefix(name, "nvme"):
+			kinds = append(kinds, "nvme")
+		case strings.HasPrefix(name, "pmem"):
+			kinds = append(kinds, "pmem")
+		default:
+			kinds = append(kinds, "ssd")
+		}
+		m.setFlag("storage.nonrotational", rotational == "0")
+		m.setFlag("storage.dax", m.value(dir+"/queue/dax") == "1")
+		m.setFlag("storage.zoned", strings.HasPrefix(m.value(dir+"/queue/zoned"), "host-"))
+	}
+	m.setList("storage.kinds", kinds)
+}
