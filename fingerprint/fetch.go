@@ -55,7 +55,7 @@ func (h Host) Fetch(ctx context.Context, req HTTPRequest) (HTTPResponse, error) 
 		}
 	}
 	client := *h.HTTP
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client.CheckRedirect = noRedirect
 	resp, err := client.Do(r)
 	if err != nil {
 		return HTTPResponse{}, err
@@ -67,6 +67,8 @@ func (h Host) Fetch(ctx context.Context, req HTTPRequest) (HTTPResponse, error) 
 	}
 	return HTTPResponse{resp.StatusCode, resp.Header, body}, nil
 }
+
+func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 func readBody(r io.Reader, limit int64) ([]byte, error) {
 	limit = min(cmp.Or(max(limit, 0), DefaultLimit), 1<<62)

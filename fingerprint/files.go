@@ -25,8 +25,11 @@ func (h Host) ReadFile(name string) ([]byte, error) { return h.ReadRedacted(name
 // gets all of it, but a recording holds only what redact returns, which must
 // lead the probe to the same result. Redact must not modify its argument.
 func (h Host) ReadRedacted(name string, redact func(content []byte) []byte) ([]byte, error) {
-	if r, ok := h.FS.(redactingFS); ok {
-		return r.readRedacted(fsName(name), redact)
+	switch f := h.FS.(type) {
+	case recordingFS:
+		return f.readRedacted(fsName(name), redact)
+	case replayFS:
+		return f.ReadFile(fsName(name))
 	}
 	return readBounded(h.files(), fsName(name))
 }
@@ -46,11 +49,6 @@ func (h Host) files() fs.FS {
 		return emptyFS{}
 	}
 	return h.FS
-}
-
-// A redactingFS is a file system that is being recorded.
-type redactingFS interface {
-	readRedacted(name string, redact func([]byte) []byte) ([]byte, error)
 }
 
 func fsName(name string) string {

@@ -162,7 +162,7 @@ func (s *step) run(ctx context.Context, host Host, node *muster.Node) Outcome {
 	if ctx.Err() == nil {
 		select {
 		case s.turn <- struct{}{}:
-			go s.call(ctx, Request{Host: host, Node: node.Clone()}, done)
+			go s.call(ctx, Request{Host: host.seenBy(s.Name), Node: node.Clone()}, done)
 		case <-ctx.Done():
 		}
 	}

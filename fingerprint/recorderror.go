@@ -1,0 +1,66 @@
+package fingerprint
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+)
+
+// A tapedError is an error as a recording holds it: its text, and what
+// [errors.Is] and the methods Timeout and Temporary said of it.
+type tapedError struct {
+	Message string   `json:"message"`
+	Kinds   []string `json:"kinds,omitempty"`
+}
+
+type errorKind struct {
+	name string
+	err  error
+}
+
+func errorKinds() []errorKind {
+	return []errorKind{
+		{"not_exist", fs.ErrNotExist}, {"permission", fs.ErrPermission}, {"invalid", fs.ErrInvalid},
+		{"unsupported", errors.ErrUnsupported}, {"too_large", ErrTooLarge},
+		{"deadline", context.DeadlineExceeded}, {"canceled", context.Canceled},
+	}
+}
+
+func tapeError(err error) *tapedError {
+	if err == nil {
+		return nil
+	}
+	e := &tapedError{Message: err.Error()}
+	for _, kind := range errorKinds() {
+		if errors.Is(err, kind.err) {
+			e.Kinds = append(e.Kinds, kind.name)
+		}
+	}
+	var timeout interface{ Timeout() bool }
+	if errors.As(err, &timeout) && timeout.Timeout() {
+		e.Kinds = append(e.Kinds, "timeout")
+	}
+	var temporary interface{ Temporary() bool }
+	if errors.As(err, &temporary) && temporary.Temporary() {
+		e.Kinds = append(e.Kinds, "temporary")
+	}
+	return e
+}
+
+// unanswered stands for a call that has not returned, and may never.
+func unanswered() *tapedError {
+	return &tapedError{Message: "the host had not answered when the recording ended", Kinds: []string{"deadline", "timeout", "temporary"}}
+}
+
+func (e *tapedError) Error() string { return e.Message }
+
+func (e *tapedError) Is(target error) bool {
+	return slices.ContainsFunc(errorKinds(), func(kind errorKind) bool {
+		return errors.Is(kind.err, target) && slices.Contains(e.Kinds, kind.name)
+	})
+}
+
+func (e *tapedError) Timeout() bool { return slices.Contains(e.Kinds, "timeout") }
+
+func (e *tapedError) Temporary() bool { return slices.Contains(e.Kinds, "temporary") }

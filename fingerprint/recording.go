@@ -1,0 +1,193 @@
+package fingerprint
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/muster/muster/internal/text"
+)
+
+const (
+	recordingVersion = 1
+	maxRecording     = 256 << 20
+)
+
+// A Recording is what probes saw of a machine, so that they can see it again
+// anywhere. Get one from a [Recorder] or from [ReadRecording]. The zero
+// Recording is of a machine about which nothing is known.
+//
+// It names the machine: it holds the hostname, addresses and instance IDs that
+// the Node does. For what it never holds, see [Recorder].
+//
+// Its file is JSON, and stable: later releases add keys, and read every file
+// that an earlier one wrote.
+type Recording struct {
+	// Note is for people, such as where the recording comes from.
+	Note string
+	// Settings is any JSON that the program needs in order to run the same
+	// probes again. This package only carries it.
+	Settings json.RawMessage
+
+	tape tape
+}
+
+// A tape holds the last answer to each question that was put to a Host.
+type tape struct {
+	OS         string                       `json:"os,omitempty"`
+	Arch       string                       `json:"arch,omitempty"`
+	Time       time.Time                    `json:"time,omitzero"`
+	Env        map[string]string            `json:"env,omitempty"`
+	Hostname   *answer[string]              `json:"hostname,omitempty"`
+	System     *answer[System]              `json:"system,omitempty"`
+	CPU        *answer[CPU]                 `json:"cpu,omitempty"`
+	Memory     *answer[Memory]              `json:"memory,omitempty"`
+	Interfaces *answer[[]Interface]         `json:"interfaces,omitempty"`
+	Landlock   *answer[int]                 `json:"landlock,omitempty"`
+	Volumes    answers[Volume]              `json:"volumes,omitempty"`
+	Owns       answers[bool]                `json:"owns,omitempty"`
+	Programs   answers[tapedOutput]         `json:"programs,omitempty"`
+	HTTP       answers[tapedResponse]       `json:"http,omitzero"` // nil without a client
+	Files      answers[blob]                `json:"files,omitempty"`
+	Redacted   map[string]answers[blob]     `json:"redacted_files,omitempty"` // by probe, as each may keep other parts
+	Dirs       answers[map[string]fileKind] `json:"dirs,omitempty"`
+	Stats      answers[tapedInfo]           `json:"stats,omitempty"`
+	Lstats     answers[tapedInfo]           `json:"lstats,omitempty"`
+	Links      answers[blob]                `json:"links,omitempty"`
+}
+
+// An answer is a value or an error. It is never modified once on a tape.
+type answer[T any] struct {
+	Value T           `json:"value,omitzero"`
+	Error *tapedError `json:"error,omitempty"`
+}
+
+type answers[T any] map[string]*answer[T]
+
+type tapedOutput struct {
+	Stdout   blob `json:"stdout,omitempty"`
+	Stderr   blob `json:"stderr,omitempty"`
+	ExitCode int  `json:"exit_code,omitempty"`
+}
+
+type tapedResponse struct {
+	Status int                 `json:"status"`
+	Header map[string][]string `json:"header,omitempty"`
+	Body   blob                `json:"body,omitempty"`
+}
+
+// A blob is bytes. In JSON it is a string if it is text, so that people can read
+// and edit it, and otherwise {"base64": "..."}.
+type blob string
+
+type base64JSON struct {
+	Base64 []byte `json:"base64"`
+}
+
+func (b blob) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(b)) {
+		return json.Marshal(string(b))
+	}
+	return json.Marshal(base64JSON{[]byte(b)})
+}
+
+func (b *blob) UnmarshalJSON(data []byte) error {
+	var err error
+	if bytes.HasPrefix(data, []byte("{")) {
+		var j base64JSON
+		err = json.Unmarshal(data, &j)
+		*b = blob(j.Base64)
+	} else {
+		err = json.Unmarshal(data, (*string)(b))
+	}
+	if err != nil {
+		return fmt.Errorf(`%.40s is not a string or {"base64": "..."}`, data)
+	}
+	return nil
+}
+
+type recordingJSON struct {
+	Version  int             `json:"muster_recording"`
+	Note     string          `json:"note,omitempty"`
+	Settings json.RawMessage `json:"settings,omitempty"`
+	tape
+}
+
+// WriteRecording writes r as indented JSON. Equal recordings give equal bytes.
+func WriteRecording(w io.Writer, r *Recording) error {
+	if r == nil {
+		r = &Recording{}
+	}
+	data, err := json.MarshalIndent(recordingJSON{recordingVersion, r.Note, r.Settings, r.tape}, "", " ")
+	if err != nil {
+		return fmt.Errorf("write recording: %w", err)
+	}
+	if len(data) >= maxRecording {
+		return fmt.Errorf("the recording is %w: the limit is %d MiB", ErrTooLarge, maxRecording>>20)
+	}
+	_, err = w.Write(append(data, '\n'))
+	return err
+}
+
+// A RecordingError says why a file is not a recording.
+type RecordingError struct {
+	// Line and Column count from 1, and are 0 for a fault of the whole file.
+	Line, Column int
+	Reason       string
+}
+
+func (e *RecordingError) Error() string {
+	if e.Line == 0 {
+		return e.Reason
+	}
+	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Reason)
+}
+
+// ReadRecording reads what [WriteRecording] wrote, in UTF-8 or UTF-16 and of up
+// to 256 MiB. Text that is not a recording is a [*RecordingError].
+func ReadRecording(r io.Reader) (*Recording, error) {
+	data, err := text.Read(r, maxRecording)
+	if err != nil {
+		return nil, err
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, &RecordingError{Reason: "the file is empty"}
+	}
+	// The kind of file comes first, as it explains any other fault.
+	var head struct {
+		Version int `json:"muster_recording"`
+	}
+	var syntax *json.SyntaxError
+	if err := json.Unmarshal(data, &head); errors.As(err, &syntax) {
+		reason := "not JSON: " + err.Error()
+		if errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(&head), io.ErrUnexpectedEOF) {
+			reason = "the file is cut short"
+		}
+		return nil, recordingErrorAt(data, syntax.Offset, reason)
+	}
+	switch {
+	case head.Version <= 0:
+		return nil, &RecordingError{Reason: `not a recording, as it lacks "muster_recording": 1; make one with muster fingerprint --record`}
+	case head.Version > recordingVersion:
+		return nil, &RecordingError{Reason: fmt.Sprintf("the recording is of version %d, which needs a later release of muster", head.Version)}
+	}
+
+	var j recordingJSON
+	var mismatch *json.UnmarshalTypeError
+	if err := json.Unmarshal(data, &j); errors.As(err, &mismatch) {
+		return nil, recordingErrorAt(data, mismatch.Offset, fmt.Sprintf("%s cannot be a JSON %s", strings.TrimPrefix(mismatch.Field, "tape."), mismatch.Value))
+	} else if err != nil {
+		return nil, &RecordingError{Reason: err.Error()}
+	}
+	return &Recording{Note: j.Note, Settings: j.Settings, tape: j.tape}, nil
+}
+
+func recordingErrorAt(data []byte, end int64, reason string) error {
+	line, column := text.Position(data, int(end)-1)
+	return &RecordingError{Line: line, Column: column, Reason: reason}
+}
