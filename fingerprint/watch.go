@@ -154,6 +154,7 @@ func (w *Watcher) Reload(ctx context.Context, cfg Config) error {
 		return err
 	}
 	for i, o := range outcomes {
+		jobs[i].outdated = false
 		jobs[i].accept(p.steps[i], o)
 	}
 	w.start(p, jobs)
