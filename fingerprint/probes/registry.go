@@ -17,7 +17,7 @@ import (
 // and maps must not change afterwards. A mistake in the settings makes the probe
 // that it concerns fail; [Settings.Validate] finds it sooner.
 func Registry(s Settings) fingerprint.Registry {
-	r, err := fingerprint.NewRegistry(slices.Concat(machineProbes(s))...)
+	r, err := fingerprint.NewRegistry(slices.Concat(machineProbes(s), environmentProbes(s))...)
 	if err != nil {
 		panic(err) // The definitions are ours, and no setting may spoil one.
 	}

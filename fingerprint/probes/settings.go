@@ -19,11 +19,18 @@ type Settings struct {
 	PCI      PCISettings     `json:"pci,omitzero"`
 	Storage  StorageSettings `json:"storage,omitzero"`
 	USB      USBSettings     `json:"usb,omitzero"`
+
+	Agent  AgentSettings  `json:"agent,omitzero"`
+	Cloud  CloudSettings  `json:"cloud,omitzero"`
+	CNI    CNISettings    `json:"cni,omitzero"`
+	Consul ConsulSettings `json:"consul,omitzero"`
+	Vault  VaultSettings  `json:"vault,omitzero"`
 }
 
 // Validate reports every mistake in s, each as a [*SettingError].
 func (s Settings) Validate() error {
 	return errors.Join(
 		s.CPU.validate(), s.Memory.validate(), s.Network.validate(), s.PCI.validate(), s.Storage.validate(), s.USB.validate(),
+		s.Cloud.validate(), s.CNI.validate(), s.Consul.validate(), s.Vault.validate(),
 	)
 }
