@@ -1,0 +1,135 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Policy says how fast, and in what order, a cluster may be changed. Package
+// rollout follows it. It is plain data, and may be shared between goroutines
+// that only read it. The zero Policy lets one node be unavailable at a time, and
+// never lets etcd lose its quorum.
+type Policy struct {
+	// MaxUnavailable is how many nodes may be unavailable at once, counting
+	// those that already are. If neither it nor MaxUnavailablePercent is set,
+	// one may. If both are, the smaller holds.
+	MaxUnavailable int `json:"max_unavailable,omitempty"`
+	// MaxUnavailablePercent is the same as a share of the desired nodes,
+	// rounded down, and at least one node.
+	MaxUnavailablePercent int `json:"max_unavailable_percent,omitempty"`
+	// Domains limit what is unavailable in each zone, rack or the like.
+	Domains []DomainBudget `json:"domains,omitempty"`
+	// Keep lists kinds of node of which some must stay up.
+	Keep []Keep `json:"keep,omitempty"`
+	// Canary is a constraint, in the text of package constraint. The nodes that
+	// satisfy it take each change first, and the rest wait until those have it
+	// and are available again.
+	Canary string `json:"canary,omitempty"`
+	// Services holds what is particular to each service, by name.
+	Services map[string]ServicePolicy `json:"services,omitempty"`
+	// AllowEtcdOutage consents to restarting a member of an etcd cluster that is
+	// meant to have one or two members, which stops it for that time.
+	AllowEtcdOutage bool `json:"allow_etcd_outage,omitempty"`
+}
+
+// A DomainBudget limits the unavailable nodes in each failure domain.
+type DomainBudget struct {
+	// Key is the fact whose value names a node's domain, written as in a
+	// constraint: "meta.zone" or "node.datacenter". A node that lacks it may be
+	// in any domain, and so counts in all of them.
+	Key string `json:"key"`
+	// MaxUnavailable is how many nodes of one domain may be unavailable at once.
+	// Zero means one.
+	MaxUnavailable int `json:"max_unavailable,omitempty"`
+}
+
+// Keep asks that some nodes of a kind stay available.
+type Keep struct {
+	// AtLeast is how many, and must be positive.
+	AtLeast int `json:"at_least"`
+	// Where is the constraint that they satisfy, such as "meta.gpu = true".
+	Where string `json:"where"`
+}
+
+// A ServicePolicy ties one service to others. The zero value depends on none.
+type ServicePolicy struct {
+	// Needs names the services that must be up before this one is started or
+	// restarted: on the same node if they are desired there, and otherwise on
+	// any node. Etcd is up when its cluster is healthy.
+	Needs []string `json:"needs,omitempty"`
+	// After names the services that must be up, and up to date, on every node
+	// before a working instance of this one is updated.
+	After []string `json:"after,omitempty"`
+	// CheckHealth means that the service is up only while it is Healthy.
+	// Otherwise Running is enough.
+	CheckHealth bool `json:"check_health,omitempty"`
+	// MaxUnavailable is on how many nodes the service may be down at once. Zero
+	// sets no limit of its own.
+	MaxUnavailable int `json:"max_unavailable,omitempty"`
+}
+
+// Validate reports every fault of p as a joined [*FieldError]. The text of
+// constraints is checked by package rollout, which compiles it. A nil Policy is
+// valid.
+func (p *Policy) Validate() error {
+	if p == nil {
+		return nil
+	}
+	var errs []error
+	check := func(ok bool, reason, path string, args ...any) {
+		if !ok {
+			errs = append(errs, &FieldError{Path: fmt.Sprintf(path, args...), Reason: reason})
+		}
+	}
+	const negative = "must not be negative"
+	check(p.MaxUnavailable >= 0, negative, "max_unavailable")
+	check(p.MaxUnavailablePercent >= 0 && p.MaxUnavailablePercent <= 100, "must be from 0 to 100", "max_unavailable_percent")
+	for i, d := range p.Domains {
+		check(d.Key != "", "is empty; name a fact such as meta.zone", "domains[%d].key", i)
+		check(d.MaxUnavailable >= 0, negative, "domains[%d].max_unavailable", i)
+	}
+	for i, k := range p.Keep {
+		check(k.AtLeast > 0, "must be 1 or more", "keep[%d].at_least", i)
+		check(k.Where != "", "is empty; give a constraint such as meta.gpu = true", "keep[%d].where", i)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
+		check(name != "", "has a service without a name", "services")
+		check(p.Services[name].MaxUnavailable >= 0, negative, "services.%s.max_unavailable", name)
+	}
+	if cycle := p.cycle(); cycle != nil {
+		check(false, "waits for itself: "+strings.Join(cycle, " -> "), "services.%s", cycle[0])
+	}
+	return errors.Join(errs...)
+}
+
+// cycle returns a ring of services that wait for each other, with its first name
+// again at its end, or nil if there is none.
+func (p *Policy) cycle() []string {
+	var path []string
+	open := map[string]bool{} // true while on the path, false once cleared
+	var visit func(name string) []string
+	visit = func(name string) []string {
+		if onPath, seen := open[name]; onPath {
+			return append(path[slices.Index(path, name):], name)
+		} else if seen {
+			return nil
+		}
+		open[name], path = true, append(path, name)
+		for _, next := range slices.Concat(p.Services[name].Needs, p.Services[name].After) {
+			if ring := visit(next); ring != nil {
+				return ring
+			}
+		}
+		open[name], path = false, path[:len(path)-1]
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
+		if ring := visit(name); ring != nil {
+			return ring
+		}
+	}
+	return nil
+}
