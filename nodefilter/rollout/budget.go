@@ -1,0 +1,156 @@
+package rollout
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A ledger counts the unavailable nodes under one budget, and remembers the
+// first few for messages.
+type ledger struct {
+	count int
+	first []string
+}
+
+const namesShown = 3
+
+func (l *ledger) add(id string) {
+	if l.count++; len(l.first) < namesShown {
+		l.first = append(l.first, id)
+	}
+}
+
+func (l ledger) plus(m ledger) ledger {
+	names := append(l.first[:len(l.first):len(l.first)], m.first...)
+	return ledger{l.count + m.count, names[:min(len(names), namesShown)]}
+}
+
+func (l ledger) String() string {
+	names := strings.Join(l.first, ", ")
+	if more := l.count - len(l.first); more > 0 {
+		return fmt.Sprintf("%s and %d more", names, more)
+	}
+	return names
+}
+
+// domains holds the ledgers of one kind of failure domain.
+type domains struct {
+	of      map[string]ledger
+	fullest string
+	// anywhere holds the nodes that lack the key, and count in every domain.
+	anywhere ledger
+}
+
+// A kept counts the nodes that satisfy one Keep of the policy.
+type kept struct{ all, available int }
+
+// budgets tracks what is unavailable, or will be by the steps so far.
+type budgets struct {
+	limit   int
+	overall ledger
+	domains []domains
+	kept    []kept
+}
+
+func (r *round) domainOf(n *node, i int) (string, bool) {
+	facts := r.facts(n)
+	if facts == nil {
+		return "", false
+	}
+	value, ok := r.policy.domains[i].Value(facts)
+	return value, ok && value != ""
+}
+
+func (r *round) satisfiesKeep(n *node, i int) bool {
+	facts := r.facts(n)
+	return facts != nil && r.policy.keep[i].Match(facts)
+}
+
+// count enters a surveyed node into the budgets.
+func (r *round) count(n *node) {
+	for i := range r.kept {
+		if r.satisfiesKeep(n, i) {
+			r.kept[i].all++
+			if n.state == available {
+				r.kept[i].available++
+			}
+		}
+	}
+	if n.state != available {
+		r.charge(n)
+	}
+}
+
+func (r *round) charge(n *node) {
+	r.overall.add(n.ID)
+	for i := range r.domains {
+		d := &r.domains[i]
+		value, ok := r.domainOf(n, i)
+		if !ok {
+			d.anywhere.add(n.ID)
+			continue
+		}
+		l := d.of[value]
+		l.add(n.ID)
+		if d.of[value] = l; l.count > d.of[d.fullest].count {
+			d.fullest = value
+		}
+	}
+}
+
+// room returns the budget that forbids taking n out of work, if one does.
+func (r *round) room(n *node) obstacle {
+	if n.state == down {
+		return obstacle{}
+	}
+	// An impaired node is counted already, but still does some work: it may go
+	// only while the budgets hold with it counted.
+	cost := 0
+	if n.state == available {
+		cost = 1
+	}
+	if len(r.kept) > 0 && r.facts(n) == nil {
+		return obstacle{Unknown, "no Node describes it, so it may be one that the policy keeps up"}
+	}
+	for i, k := range r.kept {
+		rule := r.policy.Keep[i]
+		if k.all == 0 {
+			return obstacle{Keep, fmt.Sprintf("%d must stay up where %s, and no node satisfies that", rule.AtLeast, rule.Where)}
+		}
+		if k.available-cost < rule.AtLeast && r.satisfiesKeep(n, i) {
+			return obstacle{Keep, fmt.Sprintf("%d must stay up where %s, and only %d of %d would", rule.AtLeast, rule.Where, k.available-cost, k.all)}
+		}
+	}
+	if r.overall.count+cost > r.limit {
+		return obstacle{Budget, fmt.Sprintf("the budget of %d unavailable is used by %s", r.limit, r.overall)}
+	}
+	for i, d := range r.domains {
+		rule := r.policy.Domains[i]
+		limit := max(1, rule.MaxUnavailable)
+		value, ok := r.domainOf(n, i)
+		if !ok {
+			value = d.fullest
+		}
+		if d.of[value].count+d.anywhere.count+cost > limit {
+			where := fmt.Sprintf("where %s is %s", rule.Key, value)
+			if !ok {
+				where = fmt.Sprintf("for each %s, which this node lacks,", rule.Key)
+			}
+			return obstacle{Budget, fmt.Sprintf("the budget of %d unavailable %s is used by %s", limit, where, d.of[value].plus(d.anywhere))}
+		}
+	}
+	return obstacle{}
+}
+
+// spend records that a step takes n out of work.
+func (r *round) spend(n *node) {
+	if n.state == available {
+		r.charge(n)
+		for i := range r.kept {
+			if r.satisfiesKeep(n, i) {
+				r.kept[i].available--
+			}
+		}
+	}
+	n.state = down
+}

@@ -1,0 +1,73 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// canaries holds what the canaries are not through with, apart from services.
+// Each kind of change has a gate of its own: with a single one, a worker chosen
+// as a canary and a control plane that must be updated before it would wait for
+// each other.
+type canaries struct {
+	found                  bool
+	unavailable            obstacle
+	agent, machine, labels obstacle
+}
+
+func (r *round) surveyCanary(n *node, unavailable string) {
+	if r.policy.canary == nil {
+		return
+	}
+	facts := r.facts(n)
+	if n.canary = facts != nil && r.policy.canary.Match(facts); !n.canary {
+		return
+	}
+	c := &r.canaries
+	c.found = true
+	shut := func(gate *obstacle, when bool, state string) {
+		if when && !gate.holds() {
+			*gate = obstacle{Canary, fmt.Sprintf("the canary %s %s", n.ID, state)}
+		}
+	}
+	if n.state != available {
+		shut(&c.unavailable, true, unavailable)
+		for name := range n.Desired.Services {
+			shut(&r.service(name).canary, true, unavailable)
+		}
+	}
+	if w := n.work; w != nil {
+		const first = "goes first"
+		shut(&c.agent, w.agent, first)
+		shut(&c.machine, w.reboot || len(w.machine) > 0, first)
+		shut(&c.machine, len(w.unknown) > 0, "is not fully known")
+		shut(&c.labels, evicts(n), first)
+		for _, step := range w.services {
+			shut(&r.service(step.Service).canary, true, first)
+		}
+	}
+}
+
+// awaitCanaries returns what keeps a disruptive step on n behind the canaries.
+// A node that is down does not wait: it has nothing to lose, and may hold the
+// budget that the canaries need.
+func (r *round) awaitCanaries(n *node, step Step) obstacle {
+	c := &r.canaries
+	if r.policy.canary == nil || n.canary || !n.Current.Ready || n.Current.Unreachable {
+		return obstacle{}
+	}
+	if !c.found {
+		return obstacle{Canary, "no node satisfies the canary constraint " + r.policy.Canary}
+	}
+	switch step.Action {
+	case Restart:
+		return r.service(step.Service).canary
+	case Stop:
+		return cmp.Or(r.service(step.Service).canary, c.unavailable)
+	case UpdateAgent:
+		return cmp.Or(c.agent, c.unavailable)
+	case Relabel:
+		return cmp.Or(c.labels, c.unavailable)
+	}
+	return cmp.Or(c.machine, c.unavailable)
+}

@@ -1,0 +1,124 @@
+package rollout_test
+
+import (
+	"flag"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"testing"
+
+	"github.com/muster/muster/nodefilter/rollout"
+	"github.com/muster/muster/spec"
+)
+
+var convergeEvery = flag.Int("converge-every", 200, "follow every Nth enumerated state to its end")
+
+// A condition turns a wanted voter that is in sync into another kind of member.
+type condition func(*machine, *peer)
+
+func conditions() (voters, learners []condition) {
+	both := func(a, b condition) condition { return func(m *machine, p *peer) { a(m, p); b(m, p) } }
+	var (
+		inSync    condition = func(*machine, *peer) {}
+		outdated  condition = func(m *machine, _ *peer) { m.etcd.version, m.boot = 0, 0 }
+		lagging   condition = func(m *machine, p *peer) { p.lagging, m.etcd.version = true, 0 }
+		stopped   condition = func(m *machine, _ *peer) { m.etcd.running = false }
+		lostData  condition = func(m *machine, _ *peer) { m.etcd.running, m.data = false, 0 }
+		dead      condition = func(m *machine, _ *peer) { m.dead = true; m.stopAll() }
+		updating  condition = func(m *machine, _ *peer) { m.underWay = []rollout.Step{{Action: rollout.Reboot, Node: m.id}} }
+		unstarted           = both(lostData, func(_ *machine, p *peer) { p.started = false })
+		staleData           = both(unstarted, func(m *machine, _ *peer) { m.data = -1 })
+		demoted   condition = func(m *machine, _ *peer) { m.role, m.api.running = worker, false }
+		stranger  condition = func(m *machine, _ *peer) { m.role, m.registered = retired, false }
+	)
+	voters = []condition{
+		inSync, outdated, lagging, stopped, lostData, dead, updating, unstarted, staleData,
+		demoted, both(demoted, stopped), stranger, both(stranger, dead),
+	}
+	for _, c := range voters {
+		learners = append(learners, both(c, func(_ *machine, p *peer) { p.learner = true }))
+	}
+	return voters, learners
+}
+
+// enumerate yields every choice of 1 to most members, of which one at most is a
+// learner, as etcd allows no more. The list is good until the next.
+func enumerate(most int, yield func([]condition)) {
+	voters, learners := conditions()
+	var extend func(chosen []condition, from int)
+	extend = func(chosen []condition, from int) {
+		if len(chosen) > 0 {
+			yield(chosen)
+		}
+		if len(chosen) == most {
+			return
+		}
+		for i := from; i < len(voters); i++ {
+			extend(append(chosen, voters[i]), i)
+		}
+		if len(chosen) > 0 {
+			for _, learner := range learners {
+				yield(append(chosen, learner))
+			}
+		}
+	}
+	extend(nil, 0)
+}
+
+// etcdWorld builds the cluster of those members. Its budgets are wide open, so that
+// only the rules for etcd protect it. turn rotates which member has which ID.
+func etcdWorld(members []condition, newcomer condition, consent bool, turn int) *world {
+	w := &world{goal: goal{etcd: 1, boot: 1}, policy: spec.Policy{MaxUnavailable: 100, AllowEtcdOutage: consent}}
+	add := func(id string) (*machine, *peer) {
+		w.lastID++
+		m := &machine{id: id, role: control, registered: true, data: w.lastID, boot: 1, etcd: process{true, 1}}
+		m.api.running, m.app.running = true, true
+		w.machines = append(w.machines, m)
+		return m, &peer{id: w.lastID, on: m, started: true}
+	}
+	for i, c := range members {
+		m, p := add(fmt.Sprint("n", (i+turn)%len(members)))
+		c(m, p)
+		w.members = append(w.members, p)
+	}
+	if newcomer != nil {
+		newcomer(add("new"))
+	}
+	return w
+}
+
+func underRace() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func TestEveryEtcdState(t *testing.T) {
+	most := 5
+	if underRace() {
+		most = 3 // One goroutine has no races to find, and the detector is slow.
+	}
+	newcomers := []condition{
+		nil,
+		func(m *machine, _ *peer) { m.etcd.running, m.data = false, 0 },
+		func(*machine, *peer) {}, // It runs on stale data.
+	}
+	states, followed := 0, 0
+	enumerate(most, func(members []condition) {
+		for _, newcomer := range newcomers {
+			// Consent must change nothing past two voters; it is given there, as the harder case.
+			for _, consent := range []bool{true, false}[:1+min(1, 3/len(members))] {
+				states++
+				w := etcdWorld(members, newcomer, consent, states)
+				_, err := w.round(rollout.Next, true)
+				if err == nil && states%*convergeEvery == 0 && w.count(func(m *machine) bool { return m.role == control }) > 0 {
+					followed++
+					_, err = w.converge(rollout.Next, true)
+				}
+				if err != nil {
+					t.Fatalf("%v\nfrom:\n%v\nat:\n%v", err, etcdWorld(members, newcomer, consent, states), w)
+				}
+			}
+		}
+	})
+	t.Logf("judged %d states, and followed %d to their end", states, followed)
+}

@@ -1,0 +1,179 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/nodefilter"
+	"github.com/muster/muster/spec"
+)
+
+const etcd = nodefilter.Etcd
+
+// A member is one of etcd's members, beside what its node says of it.
+type member struct {
+	spec.Member
+	node   nodefilter.Node // zero if it is no known node's
+	status spec.ServiceStatus
+	known  bool // whether status is
+}
+
+func (m *member) updating() bool { return m.node.Current != nil && m.node.Current.Updating }
+
+// sound reports whether m can be counted on. Etcd and the node are asked at
+// different moments, so the worse answer holds.
+func (m *member) sound() bool {
+	return m.InSync && m.Name != "" && !m.updating() && (!m.known || m.status.Running)
+}
+
+func (m *member) String() string {
+	if m.node.ID != "" {
+		return m.node.ID
+	}
+	return m.Address
+}
+
+func (m *member) step(action Action, reason string) Step {
+	listed := m.Member
+	return Step{Action: action, Node: m.node.ID, Service: etcd, Member: &listed, Reason: reason}
+}
+
+// A quorum is the state of etcd, and what this round has done to it.
+type quorum struct {
+	observed bool // the caller asked etcd
+	healthy  bool
+	members  []*member // nil if unknown
+	byNode   map[string]*member
+	voters   int
+	unsound  ledger  // the voters that cannot be counted on
+	unplaced *member // a member in sync whose node is not known
+	wanted   int     // the nodes that list etcd
+
+	growing   bool   // a wanted node is not yet a voter
+	changing  string // this round's change of membership
+	disrupted string // the node whose member this round disrupts
+}
+
+func majority(voters int) int { return voters/2 + 1 }
+
+func newQuorum(f *nodefilter.Filter, state *spec.Etcd) quorum {
+	q := quorum{observed: state != nil, healthy: state != nil && state.Healthy, byNode: map[string]*member{}}
+	for _, listed := range f.EtcdMembers() {
+		m := &member{Member: listed.Member}
+		if n, ok := f.Node(listed.Node); ok {
+			m.node, q.byNode[n.ID] = n, m
+			m.status, m.known = n.Service(etcd)
+		} else if m.InSync {
+			q.unplaced = m
+		}
+		q.members = append(q.members, m)
+		if !m.Learner {
+			q.voters++
+			if !m.sound() {
+				q.unsound.add(m.String())
+			}
+		}
+	}
+	return q
+}
+
+// lost says why nothing may be asked of etcd, if that is so.
+func (q *quorum) lost() obstacle {
+	switch sound := q.voters - q.unsound.count; {
+	case !q.observed:
+		return obstacle{Unknown, "the state of etcd is unknown"}
+	case q.members != nil && sound < majority(q.voters):
+		return obstacle{Quorum, fmt.Sprintf("quorum is lost: %d of %d voters are in sync, and %d are needed", sound, q.voters, majority(q.voters))}
+	case !q.healthy:
+		return obstacle{Quorum, "quorum is lost: etcd takes no writes"}
+	case q.members == nil:
+		return obstacle{Unknown, "the members of etcd are unknown"}
+	}
+	return obstacle{}
+}
+
+// unsettled says why etcd can bear nothing more just now, if that is so.
+func (q *quorum) unsettled() obstacle {
+	if o := q.lost(); o.holds() {
+		return o
+	}
+	if q.changing != "" {
+		return obstacle{InProgress, "etcd takes one change at a time, and " + q.changing + " comes first"}
+	}
+	for _, m := range q.members {
+		if m.updating() {
+			return obstacle{InProgress, fmt.Sprintf("etcd takes one change at a time, and %s is being updated", m)}
+		}
+	}
+	return obstacle{}
+}
+
+func (q *quorum) lagging() obstacle {
+	if q.unsound.count > 0 {
+		return obstacle{Quorum, fmt.Sprintf("every voter must be in sync first; waiting for %s", q.unsound)}
+	}
+	return obstacle{}
+}
+
+// mayBeMember guards an etcd that runs and is not listed: if a live member is
+// listed under an address that no node has, the two may be the same.
+func (q *quorum) mayBeMember() obstacle {
+	if q.unplaced != nil {
+		return obstacle{Unknown, fmt.Sprintf("its etcd may be the member at %s, an address that no node has", q.unplaced.Address)}
+	}
+	return obstacle{}
+}
+
+// involves reports whether taking n down may take a member with it.
+func (q *quorum) involves(n *node) bool {
+	status, known := n.Service(etcd)
+	m := q.byNode[n.ID]
+	if known {
+		return status.Running || m != nil && m.InSync
+	}
+	return m != nil || n.WantsMember() && (q.observed || q.wanted > 0)
+}
+
+// spare says why n's etcd may not go down now, if that is so.
+func (q *quorum) spare(n *node, consent bool) obstacle {
+	if !q.involves(n) || q.disrupted == n.ID {
+		return obstacle{}
+	}
+	m := q.byNode[n.ID]
+	if o := q.lost(); o.holds() {
+		return o
+	} else if m == nil {
+		return q.mayBeMember()
+	}
+	if o := q.unsettled(); o.holds() {
+		return o
+	}
+	if q.disrupted != "" {
+		return obstacle{InProgress, "one member of etcd goes down at a time, and " + q.disrupted + " comes first"}
+	}
+	if m.Learner || !m.sound() {
+		return obstacle{} // The quorum stands without it.
+	}
+	if o := q.lagging(); o.holds() {
+		return o
+	}
+	if i := slices.IndexFunc(q.members, func(m *member) bool { return m.Learner && m.known }); i >= 0 {
+		return obstacle{InProgress, fmt.Sprintf("etcd takes one change at a time, and %s is joining", q.members[i])}
+	}
+	switch {
+	case q.voters-1 >= majority(q.voters):
+		return obstacle{}
+	case q.growing:
+		return obstacle{Quorum, "etcd has no voter to spare until it has grown"}
+	case !consent:
+		return obstacle{Consent, fmt.Sprintf("etcd would stop, as it needs %d of %d voters; set allow_etcd_outage to accept that", majority(q.voters), q.voters)}
+	}
+	return obstacle{}
+}
+
+// take records that a step takes n's etcd down.
+func (q *quorum) take(n *node) {
+	if q.involves(n) && q.byNode[n.ID] != nil {
+		q.disrupted = n.ID
+	}
+}

@@ -1,0 +1,82 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/spec"
+)
+
+// A policy is a spec.Policy with its text compiled.
+type policy struct {
+	*spec.Policy
+	canary  *constraint.Program // nil without canaries
+	keep    []*constraint.Program
+	domains []constraint.Target
+	depth   map[string]int // a service is deeper than all that it waits for
+}
+
+func compilePolicy(p *spec.Policy) (policy, error) {
+	if p == nil {
+		p = &spec.Policy{}
+	}
+	if err := p.Validate(); err != nil {
+		return policy{}, err
+	}
+	var errs []error
+	note := func(err error, path string) {
+		if err != nil {
+			errs = append(errs, &spec.FieldError{Path: path, Reason: err.Error()})
+		}
+	}
+	compile := func(text, path string) *constraint.Program {
+		expr, err := constraint.Parse(text)
+		if err != nil {
+			note(err, path)
+			return nil
+		}
+		program, err := constraint.Compile(expr)
+		note(err, path)
+		return program
+	}
+
+	c := policy{Policy: p, depth: map[string]int{}}
+	if p.Canary != "" {
+		c.canary = compile(p.Canary, "canary")
+	}
+	for i, k := range p.Keep {
+		c.keep = append(c.keep, compile(k.Where, fmt.Sprintf("keep[%d].where", i)))
+	}
+	for i, d := range p.Domains {
+		target, err := constraint.ParseTarget(d.Key)
+		note(err, fmt.Sprintf("domains[%d].key", i))
+		c.domains = append(c.domains, target)
+	}
+	for name := range p.Services {
+		c.measure(name)
+	}
+	return c, errors.Join(errs...)
+}
+
+// measure fills in the depth of a service. Validate has ruled out cycles.
+func (p policy) measure(name string) int {
+	depth, done := p.depth[name]
+	if !done {
+		for _, before := range slices.Concat(p.Services[name].Needs, p.Services[name].After) {
+			depth = max(depth, p.measure(before)+1)
+		}
+		p.depth[name] = depth
+	}
+	return depth
+}
+
+// maxUnavailable is the overall budget of a cluster of that many nodes.
+func (p policy) maxUnavailable(nodes int) int {
+	limit := p.MaxUnavailable
+	if share := max(1, nodes*p.MaxUnavailablePercent/100); p.MaxUnavailablePercent > 0 && (limit == 0 || share < limit) {
+		limit = share
+	}
+	return max(1, limit)
+}

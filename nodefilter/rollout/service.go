@@ -1,0 +1,90 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// planService takes or holds one step on a service, and reports whether it took
+// it. all holds every step on the node.
+func (r *round) planService(n *node, step Step, all obstacle) bool {
+	name := step.Service
+	switch step.Action {
+	case Wipe:
+		return r.try(step, all)
+	case Stop:
+		step.Disruptive = true
+		if o := cmp.Or(all, r.stillNeeded(n, name)); o.holds() {
+			return r.try(step, o)
+		}
+		return r.disrupt(n, step, false)
+	case Restart:
+		if name == etcd && r.etcd.members != nil && r.etcd.byNode[n.ID] == nil {
+			return false // It is not a member, and is wiped instead.
+		}
+		step.Disruptive = r.up(n, name)
+		o := cmp.Or(blocked(step.Changes), all, r.unmet(n, name))
+		switch {
+		case o.holds():
+			return r.try(step, o)
+		case step.Disruptive:
+			if o := r.awaited(name); o.holds() {
+				return r.try(step, o)
+			}
+			return r.disrupt(n, step, name == etcd, name)
+		case name == etcd:
+			taken := r.try(step, r.etcd.spare(n, r.policy.AllowEtcdOutage))
+			if taken {
+				r.etcd.take(n)
+			}
+			return taken
+		}
+		return r.try(step, obstacle{})
+	}
+	return r.try(step, cmp.Or(all, r.unmet(n, name)))
+}
+
+// unmet returns the first thing that a service needs on n and does not have.
+func (r *round) unmet(n *node, name string) obstacle {
+	for _, need := range r.policy.Services[name].Needs {
+		switch {
+		case need == etcd:
+			if !r.etcd.healthy && (r.etcd.observed || r.etcd.wanted > 0) {
+				return obstacle{Dependency, "it needs etcd, which is not known to be healthy"}
+			}
+		case !n.Wants(need):
+			if s := r.service(need); s.wanted > 0 && s.up == 0 {
+				return obstacle{Dependency, fmt.Sprintf("it needs %s, which is up on no node", need)}
+			}
+		case !r.up(n, need):
+			return obstacle{Dependency, fmt.Sprintf("it needs %s, which is not up on this node", need)}
+		case n.work != nil && slices.Contains(n.work.taken, need):
+			return obstacle{Dependency, fmt.Sprintf("it needs %s, which is restarted first", need)}
+		}
+	}
+	return obstacle{}
+}
+
+// awaited returns the first service whose rollout must end before that of name.
+func (r *round) awaited(name string) obstacle {
+	for _, before := range r.policy.Services[name].After {
+		if behind := r.service(before).behind; behind.count > 0 {
+			return obstacle{Dependency, fmt.Sprintf("it comes after %s, which is not yet up and up to date on %s", before, behind)}
+		}
+	}
+	return obstacle{}
+}
+
+// stillNeeded says why an unwanted service must run on for now, if that is so.
+func (r *round) stillNeeded(n *node, name string) obstacle {
+	if s := r.service(name); s.wanted > 0 && s.down.count >= s.wanted {
+		return obstacle{Dependency, "it must first be up on a node that wants it"}
+	}
+	for _, other := range n.work.services {
+		if other.Action == Stop && !slices.Contains(n.work.taken, other.Service) && slices.Contains(r.policy.Services[other.Service].Needs, name) {
+			return obstacle{Dependency, other.Service + " needs it, and must be stopped first"}
+		}
+	}
+	return obstacle{}
+}
