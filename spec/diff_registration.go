@@ -10,6 +10,8 @@ import (
 // DiffRegistration compares labels, annotations and taints. Each desired one
 // must be there, and each owned one must be desired; others are left alone. A
 // taint is identified by its key and effect together, and order does not matter.
+// Where each side has a key once, with different effects, the desired taint
+// replaces the other, owned or not: it is the same taint with the wrong effect.
 //
 // If nothing differs, or got is nil or missing, it returns nil and allocates
 // nothing. The Rules may be nil.
@@ -84,20 +86,38 @@ func (cs *changes) taints(want, got []muster.Taint, owned Patterns) {
 	var wantBuf, gotBuf [smallSet]muster.Taint
 	want, got = taintSet(append(wantBuf[:0], want...)), taintSet(append(gotBuf[:0], got...))
 	for len(want)+len(got) > 0 {
-		switch {
-		case len(got) == 0 || len(want) > 0 && compareTaints(want[0], got[0]) < 0:
-			cs.add(NodeTaint, want[0].Key, string(want[0].Effect), want[0].Value)
-			want = want[1:]
-		case len(want) == 0 || compareTaints(want[0], got[0]) > 0:
-			if owned.Match(got[0].Key) {
-				cs.remove(NodeTaint, got[0].Key, string(got[0].Effect), got[0].Value)
-			}
-			got = got[1:]
-		default:
-			if w, g := want[0], got[0]; w.Value != g.Value {
-				cs.update(NodeTaint, w.Key, string(w.Effect), g.Value, w.Value)
-			}
-			want, got = want[1:], got[1:]
+		var key string
+		if len(got) == 0 || len(want) > 0 && want[0].Key < got[0].Key {
+			key = want[0].Key
+		} else {
+			key = got[0].Key
+		}
+		w, g := countKey(want, key), countKey(got, key)
+		cs.taintsOfKey(want[:w], got[:g], w == 1 && g == 1 || owned.Match(key))
+		want, got = want[w:], got[g:]
+	}
+}
+
+func countKey(sorted []muster.Taint, key string) int {
+	n := 0
+	for n < len(sorted) && sorted[n].Key == key {
+		n++
+	}
+	return n
+}
+
+// taintsOfKey adds before it removes, so that the key never stops repelling work.
+func (cs *changes) taintsOfKey(want, got []muster.Taint, ours bool) {
+	for _, w := range want {
+		if i, ok := slices.BinarySearchFunc(got, w, compareTaints); !ok {
+			cs.add(NodeTaint, w.Key, string(w.Effect), w.Value)
+		} else if got[i].Value != w.Value {
+			cs.update(NodeTaint, w.Key, string(w.Effect), got[i].Value, w.Value)
+		}
+	}
+	for _, g := range got {
+		if _, ok := slices.BinarySearchFunc(want, g, compareTaints); ours && !ok {
+			cs.remove(NodeTaint, g.Key, string(g.Effect), g.Value)
 		}
 	}
 }
