@@ -10,16 +10,29 @@ import (
 	"github.com/muster/muster/internal/show"
 )
 
-// A FieldError is one fault in a value. Validate methods join all that they
-// find, and [errors.As] gives the first.
+// A FieldError is one fault in a value, or in the file that it is read from.
+// Validate methods and readers join all that they find, and [errors.As] gives
+// the first.
 type FieldError struct {
 	// Path is the field's place, by its JSON keys: "nodes[2].taints[0].effect".
+	// It is empty for a fault of a whole file.
 	Path string
+	// Line and Column are the place in a file, counted from 1, or else zero.
+	Line, Column int
 	// Reason says what is wrong, and how to put it right.
 	Reason string
 }
 
-func (e *FieldError) Error() string { return show.Safe(e.Path) + ": " + e.Reason }
+func (e *FieldError) Error() string {
+	s := e.Reason
+	if e.Path != "" {
+		s = show.Safe(e.Path) + ": " + s
+	}
+	if e.Line > 0 {
+		s = fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, s)
+	}
+	return s
+}
 
 // Validate reports every fault of d: no ID, a malformed port, a bind without
 // both paths, or a taint that has no key, an unknown effect, or the key and

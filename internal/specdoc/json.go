@@ -1,0 +1,210 @@
+package specdoc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/muster/muster/internal/text"
+	"github.com/muster/muster/internal/yamldoc"
+	"github.com/muster/muster/spec"
+)
+
+const space = " \t\r\n"
+
+// strayByte plus a byte that is not UTF-8 is the escape that stands for it in
+// JSON: a lone low surrogate, which no text holds. Python does the same. The
+// standard library would turn both into U+FFFD, and so strings are done here.
+const strayByte = 0xdc00
+
+// parseJSON has the standard library check each top value, and then cuts it up.
+func parseJSON(data []byte) ([]*yaml.Node, error) {
+	var docs []*yaml.Node
+	s := scanner{data: data, line: 1, column: 1}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	for {
+		if err := dec.Decode(new(json.RawMessage)); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, syntaxError(data, s.at, err)
+		}
+		s.end = int(dec.InputOffset())
+		top, err := s.value(0)
+		if err != nil {
+			return nil, err
+		}
+		if top.Kind == yaml.SequenceNode {
+			docs = append(docs, top.Content...)
+		} else if !IsNull(top) {
+			docs = append(docs, top)
+		}
+	}
+}
+
+func syntaxError(data []byte, start int, err error) error {
+	e, offset := &spec.FieldError{Reason: "the file ends in the middle of a value: it is truncated"}, len(data)
+	if !errors.Is(err, io.ErrUnexpectedEOF) {
+		// A decoder's offsets are exact only in its first value.
+		err = json.NewDecoder(bytes.NewReader(data[start:])).Decode(new(json.RawMessage))
+		e.Reason = fmt.Sprintf("not valid JSON: %v", err)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = start + int(syntax.Offset) - 1
+	}
+	e.Line, e.Column = text.Position(data, offset)
+	return e
+}
+
+// A scanner walks data[at:end], which is known to be one valid value.
+type scanner struct {
+	data         []byte
+	at, end      int
+	line, column int
+}
+
+// peek returns the first byte of the next token.
+func (s *scanner) peek() byte {
+	for ; strings.IndexByte(space+",:", s.data[s.at]) >= 0; s.at, s.column = s.at+1, s.column+1 {
+		if s.data[s.at] == '\n' {
+			s.line, s.column = s.line+1, 0
+		}
+	}
+	return s.data[s.at]
+}
+
+func (s *scanner) take(n int) []byte {
+	token := s.data[s.at : s.at+n]
+	s.at, s.column = s.at+n, s.column+utf8.RuneCount(token)
+	return token
+}
+
+func (s *scanner) value(depth int) (*yaml.Node, error) {
+	first := s.peek()
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: s.line, Column: s.column}
+	if depth >= yamldoc.MaxDepth {
+		return nil, ErrorAt(n, "", "nested deeper than the limit of %d levels", yamldoc.MaxDepth)
+	}
+	rest := s.data[s.at:s.end]
+	switch first {
+	case '"':
+		size := 1
+		for ; rest[size] != '"'; size++ {
+			if rest[size] == '\\' {
+				size++
+			}
+		}
+		n.Value = unquote(s.take(size + 1)[1:size])
+		return n, nil
+	case '{':
+		n.Kind, n.Tag = yaml.MappingNode, "!!map"
+	case '[':
+		n.Kind, n.Tag = yaml.SequenceNode, "!!seq"
+	default:
+		if size := bytes.IndexAny(rest, space+",]}"); size >= 0 {
+			rest = rest[:size]
+		}
+		if n.Value = string(s.take(len(rest))); first == 'n' {
+			n.Tag = "!!null"
+		}
+		return n, nil
+	}
+	for s.take(1); s.peek() != '}' && s.peek() != ']'; {
+		child, err := s.value(depth + 1)
+		if err != nil {
+			return nil, err
+		}
+		n.Content = append(n.Content, child)
+	}
+	s.take(1)
+	return n, nil
+}
+
+func unquote(in []byte) string {
+	var out []byte
+	for {
+		plain, escape, found := bytes.Cut(in, []byte(`\`))
+		if !found {
+			return string(out) + string(plain)
+		}
+		out = append(out, plain...)
+		if i := strings.IndexByte(`"\/bfnrt`, escape[0]); i >= 0 {
+			out, in = append(out, "\"\\/\b\f\n\r\t"[i]), escape[1:]
+			continue
+		}
+		r := hexRune(escape[1:5])
+		if in = escape[5:]; bytes.HasPrefix(in, []byte(`\u`)) {
+			if pair := utf16.DecodeRune(r, hexRune(in[2:6])); pair != utf8.RuneError {
+				r, in = pair, in[6:]
+			}
+		}
+		if r >= strayByte+0x80 && r <= strayByte+0xff {
+			out = append(out, byte(r-strayByte))
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+}
+
+func hexRune(digits []byte) rune {
+	r, _ := strconv.ParseUint(string(digits), 16, 16)
+	return rune(r)
+}
+
+// appendJSON starts each inner line with newline and two more spaces.
+func appendJSON(out []byte, n *yaml.Node, newline string) []byte {
+	if n.Tag == "!!bool" || n.Tag == "!!int" {
+		return append(out, n.Value...)
+	}
+	if n.Kind == yaml.ScalarNode {
+		return appendQuoted(out, n.Value)
+	}
+	brackets, inner := "[]", newline+"  "
+	if n.Kind == yaml.MappingNode {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for i, child := range n.Content {
+		switch {
+		case n.Kind == yaml.MappingNode && i%2 == 1:
+			out = append(out, ": "...)
+		case i > 0:
+			out = append(append(out, ','), inner...)
+		default:
+			out = append(out, inner...)
+		}
+		out = appendJSON(out, child, inner)
+	}
+	if len(n.Content) > 0 {
+		out = append(out, newline...)
+	}
+	return append(out, brackets[1])
+}
+
+func appendQuoted(out []byte, s string) []byte {
+	out = append(out, '"')
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		switch i := strings.IndexRune("\"\\\n\r\t", r); {
+		case r == utf8.RuneError && size == 1:
+			out = fmt.Appendf(out, `\u%04x`, strayByte+int(s[0]))
+		case i >= 0:
+			out = append(out, '\\', `"\nrt`[i])
+		case strconv.IsPrint(r):
+			out = append(out, s[:size]...)
+		default:
+			for _, unit := range utf16.AppendRune(nil, r) {
+				out = fmt.Appendf(out, `\u%04x`, unit)
+			}
+		}
+		s = s[size:]
+	}
+	return append(out, '"')
+}
