@@ -127,7 +127,7 @@ func Locate(doc *yaml.Node, err error) error {
 	faults := joined.Unwrap()
 	for _, fault := range faults[:min(len(faults), maxFaults)] {
 		if e, ok := errors.AsType[*spec.FieldError](fault); ok {
-			n, _ := find(doc, "."+e.Path)
+			n := Find(doc, e.Path)
 			e.Line, e.Column = n.Line, n.Column
 		}
 	}
@@ -141,8 +141,15 @@ func join(faults []error, total int) error {
 	return errors.Join(faults...)
 }
 
-// find follows path as far as it goes, and returns how much of it is left. Keys
-// may hold dots, so it tries each that fits.
+// Find returns the value at a path such as "nodes[2].id", or the nearest that
+// exists on the way to it.
+func Find(n *yaml.Node, path string) *yaml.Node {
+	n, _ = find(n, "."+path)
+	return n
+}
+
+// find also returns how much of path is left. Keys may hold dots, so it tries
+// each that fits.
 func find(n *yaml.Node, path string) (*yaml.Node, int) {
 	n = Follow(n)
 	if index, rest, ok := strings.Cut(path, "]"); ok && n.Kind == yaml.SequenceNode {
