@@ -2,26 +2,34 @@ package nodeclass_test
 
 import (
 	"math"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/mitchellh/hashstructure/v2"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/internal/benchfleet"
 	"github.com/muster/muster/nodeclass"
 )
 
-// BenchmarkOf sets Of beside hashstructure on one map of 80 attributes. The map
-// is all that hashstructure is given, and no key is unique, so neither skips any.
-// The two take turns, and the ratio is of their best rounds.
+// BenchmarkOf sets Of beside hashstructure, which is given nothing but the same
+// map of 80 attributes. On the benchmark fleet's node, Of passes over the ten
+// unique ones; in the second case no key is unique, so it hashes all.
 func BenchmarkOf(b *testing.B) {
-	attributes := map[string]string{}
-	for key, value := range readNodes(b, readFile(b, "testdata/bench-node.json"))[0].Attributes {
-		if nodeclass.IsUnique(key) {
-			key = "shared." + key[len(nodeclass.UniquePrefix):]
+	b.Run("fleet", func(b *testing.B) { benchmarkOf(b, benchfleet.New().Node(0).Attributes) })
+	b.Run("all-shared", func(b *testing.B) {
+		attributes := map[string]string{}
+		for key, value := range readNodes(b, readFile(b, "testdata/bench-node.json"))[0].Attributes {
+			attributes[strings.Replace(key, nodeclass.UniquePrefix, "shared.", 1)] = value
 		}
-		attributes[key] = value
-	}
+		benchmarkOf(b, attributes)
+	})
+}
+
+// benchmarkOf lets the two take turns, and compares their best rounds.
+func benchmarkOf(b *testing.B, attributes map[string]string) {
 	n := &muster.Node{Attributes: attributes}
 	of := func() { nodeclass.Of(n) }
 	peer := func() {
@@ -45,4 +53,20 @@ func nanoseconds(f func(), calls int) float64 {
 		f()
 	}
 	return float64(time.Since(start)) / float64(calls)
+}
+
+// BenchmarkSurvey gives every node a class and a key of its own, the worst case.
+func BenchmarkSurvey(b *testing.B) {
+	for _, size := range []int{10_000, 100_000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			nodes := benchfleet.New().Nodes(size)
+			for _, n := range nodes {
+				n.Attributes["address"], n.Attributes["own."+n.ID] = n.ID, "yes"
+			}
+			for b.Loop() {
+				nodeclass.Survey(nodes)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*size), "ns/node")
+		})
+	}
 }

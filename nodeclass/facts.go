@@ -46,16 +46,16 @@ func deviceFacts(devices []muster.Device, yield func(factKey, string) bool) bool
 	// Entries of one model are numbered, in an order that their content fixes.
 	type entry struct {
 		name       string
-		hash       digest
+		hash       hash
 		attributes map[string]muster.Value
 	}
 	var entries []entry
 	for i := range devices {
 		d := &devices[i]
-		entries = append(entries, entry{deviceName(d), hashDevice(new(scratch), d).Bytes(), d.Attributes})
+		entries = append(entries, entry{deviceName(d), hashDevice(d), d.Attributes})
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(strings.Compare(a.name, b.name), slices.Compare(a.hash[:], b.hash[:]))
+		return cmp.Or(strings.Compare(a.name, b.name), a.hash.compare(b.hash))
 	})
 	nth := 0
 	for i, e := range entries {

@@ -1,7 +1,7 @@
 package nodeclass
 
 import (
-	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"strings"
@@ -12,7 +12,7 @@ import (
 // release, so it can be stored and sent.
 //
 // The zero ID stands for no class; get one from [Of] or [ParseID].
-type ID struct{ sum digest }
+type ID struct{ hash hash }
 
 const idPrefix = "v2:"
 
@@ -23,17 +23,17 @@ func ParseID(s string) (ID, error) {
 	}
 	digits, ok := strings.CutPrefix(s, idPrefix)
 	sum, err := hex.DecodeString(digits)
-	if !ok || err != nil || len(sum) != len(digest{}) {
+	if !ok || err != nil || len(sum) != hashSize {
 		return ID{}, fmt.Errorf("class ID %q is not %q and 32 hexadecimal digits", s, idPrefix)
 	}
-	return ID{digest(sum)}, nil
+	return ID{hash{Hi: binary.BigEndian.Uint64(sum), Lo: binary.BigEndian.Uint64(sum[8:])}}, nil
 }
 
 // String returns the ID's text.
-func (id ID) String() string { return idPrefix + hex.EncodeToString(id.sum[:]) }
+func (id ID) String() string { return fmt.Sprintf("%s%016x%016x", idPrefix, id.hash.Hi, id.hash.Lo) }
 
 // Compare returns -1, 0 or 1 as id's text sorts before, with or after other's.
-func (id ID) Compare(other ID) int { return bytes.Compare(id.sum[:], other.sum[:]) }
+func (id ID) Compare(other ID) int { return id.hash.compare(other.hash) }
 
 // MarshalText implements [encoding.TextMarshaler].
 func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }

@@ -3,7 +3,6 @@ package nodeclass
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 
 	"github.com/zeebo/xxh3"
 
@@ -21,111 +20,69 @@ import (
 //
 // # Encoding
 //
-// The encoding never changes. H is XXH3-128 with no seed, as 16 big-endian
-// bytes; Σ adds such numbers modulo 2¹²⁸, and is 0 for none; a comma joins bytes.
+// The encoding never changes. H is XXH3-128 with no seed, and K is H with its
+// 64-bit halves exchanged and the lowest bit then set. Sums and products are
+// modulo 2¹²⁸. A comma joins bytes, and numbers are big-endian.
 //
-//	str(s) = the length of s as one byte, s     if s is shorter than 255 bytes
-//	         0xff, H(s)                         otherwise
-//	map(m) = Σ H(str(key), value)               over the keys outside "unique."
-//	value  = str(s)                             in attributes and meta
-//	         'i', 8 bytes, str(unit)            in a device: two's complement, big-endian
-//	         'f', 8 bytes, str(unit)            IEEE 754, big-endian; NaN is 0x7ff8000000000001
-//	         's', str(s) | 'T' | 'F' | '0'      a string, true, false, the zero Value
-//	device = H(str(vendor), str(type), str(model), map(attributes))
-//	ID     = H(str(datacenter), str(class), str(pool), map(attributes), map(meta), Σ device)
+//	ID      = H(H(datacenter), H(class), H(pool), map(attributes), map(meta), Σ device)
+//	map(m)  = Σ K(key) × value        over the keys outside "unique."
+//	device  = H(H(vendor), H(type), H(model), map(attributes))
+//	value   = H(text)                 in a node's attributes and meta
+//	          H(kind, number, H(s))   in a device's attributes:
+//
+//	kind  number (8 bytes)                            s
+//	'i'   the integer, in two's complement            its unit
+//	'f'   the float's bits; NaN's 0x7ff8000000000001  its unit
+//	's'   0                                           the string
+//	'b'   1 for true, 0 for false                     ""
+//	0     0, for the zero Value                       ""
 func Of(n *muster.Node) ID {
 	if n == nil {
 		n = &muster.Node{}
 	}
-	var buf scratch
-	attributes, meta := sumStrings(&buf, n.Attributes), sumStrings(&buf, n.Meta)
-	var devices sum
+	var devices hash
 	for i := range n.Devices {
-		devices.add(hashDevice(&buf, &n.Devices[i]))
+		devices = devices.plus(hashDevice(&n.Devices[i]))
 	}
-	b := appendString(buf[:0], n.Datacenter)
-	b = appendString(b, n.Class)
-	b = appendString(b, n.Pool)
-	b = devices.append(meta.append(attributes.append(b)))
-	return ID{xxh3.Hash128(b).Bytes()}
+	return ID{join(hashText(n.Datacenter), hashText(n.Class), hashText(n.Pool), hashMap(n.Attributes), hashMap(n.Meta), devices)}
 }
 
-// A digest is a hash as big-endian bytes.
-type digest [16]byte
-
-// longString is the length from which a string stands as its hash. That bounds
-// every record, so that it is built on the stack.
-const longString = 0xff
-
-// scratch holds the longest record, which is the node's own.
-type scratch [3*longString + 3*len(digest{})]byte
-
-// A sum combines hashes in any order. It adds them, since XOR would cancel a
-// pair of equal devices.
-type sum struct{ hi, lo uint64 }
-
-func (s *sum) add(h xxh3.Uint128) {
-	var carry uint64
-	s.lo, carry = bits.Add64(s.lo, h.Lo, 0)
-	s.hi += h.Hi + carry
-}
-
-func (s *sum) subtract(h xxh3.Uint128) {
-	var borrow uint64
-	s.lo, borrow = bits.Sub64(s.lo, h.Lo, 0)
-	s.hi -= h.Hi + borrow
-}
-
-func (s sum) append(b []byte) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, s.hi), s.lo)
-}
-
-func sumStrings(buf *scratch, m map[string]string) sum {
-	var s sum
+func hashMap(m map[string]string) (sum hash) {
 	for key, value := range m {
 		if !IsUnique(key) {
-			s.add(xxh3.Hash128(appendString(appendString(buf[:0], key), value)))
+			sum = sum.plus(pair(hashText(key), hashText(value)))
 		}
 	}
-	return s
+	return sum
 }
 
-func hashDevice(buf *scratch, d *muster.Device) xxh3.Uint128 {
-	var attributes sum
+func hashDevice(d *muster.Device) hash {
+	var attributes hash
 	for key, value := range d.Attributes {
 		if !IsUnique(key) {
-			attributes.add(xxh3.Hash128(appendValue(appendString(buf[:0], key), value)))
+			attributes = attributes.plus(pair(hashText(key), hashValue(value)))
 		}
 	}
-	b := appendString(buf[:0], d.Vendor)
-	b = appendString(b, d.Type)
-	b = appendString(b, d.Model)
-	return xxh3.Hash128(attributes.append(b))
+	return join(hashText(d.Vendor), hashText(d.Type), hashText(d.Model), attributes)
 }
 
-func appendString(b []byte, s string) []byte {
-	if len(s) < longString {
-		return append(append(b, byte(len(s))), s...)
-	}
-	h := xxh3.HashString128(s).Bytes()
-	return append(append(b, longString), h[:]...)
-}
-
-func appendValue(b []byte, v muster.Value) []byte {
+func hashValue(v muster.Value) hash {
+	var kind byte
+	var number uint64
+	text := v.Unit()
 	if i, ok := v.Int(); ok {
-		return appendString(binary.BigEndian.AppendUint64(append(b, 'i'), uint64(i)), v.Unit())
+		kind, number = 'i', uint64(i)
+	} else if f, ok := v.Float(); ok {
+		kind, number = 'f', math.Float64bits(f)
+	} else if s, ok := v.Text(); ok {
+		kind, text = 's', s
+	} else if yes, ok := v.Bool(); ok {
+		if kind = 'b'; yes {
+			number = 1
+		}
 	}
-	if f, ok := v.Float(); ok {
-		return appendString(binary.BigEndian.AppendUint64(append(b, 'f'), math.Float64bits(f)), v.Unit())
-	}
-	if s, ok := v.Text(); ok {
-		return appendString(append(b, 's'), s)
-	}
-	switch yes, ok := v.Bool(); {
-	case yes:
-		return append(b, 'T')
-	case ok:
-		return append(b, 'F')
-	}
-	return append(b, '0')
+	b := [1 + 8 + hashSize]byte{kind}
+	binary.BigEndian.PutUint64(b[1:], number)
+	hashText(text).put(b[1+8:])
+	return hash(xxh3.Hash128(b[:]))
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/muster/muster"
 )
 
@@ -82,7 +80,7 @@ func group(nodes []*muster.Node) (classes []Class, samples []*muster.Node) {
 type column struct {
 	Split
 	index  map[string]int32 // from a value to its place in hashes
-	hashes []xxh3.Uint128
+	hashes []hash
 	cells  []cell // one for each class that has the key
 }
 
@@ -92,7 +90,7 @@ type cell struct{ class, value int32 }
 // then to subtract its hash, from just the classes that have it.
 func splits(samples []*muster.Node) []Split {
 	columns, sums := tabulate(samples)
-	count := make(map[sum]int, len(sums)) // how many classes have each sum
+	count := make(map[hash]int, len(sums)) // how many classes have each sum
 	for _, s := range sums {
 		count[s]++
 	}
@@ -109,7 +107,7 @@ func splits(samples []*muster.Node) []Split {
 			if count[*s]--; count[*s] == 0 {
 				delete(count, *s)
 			}
-			s.subtract(c.hashes[cell.value])
+			*s = s.minus(c.hashes[cell.value])
 			count[*s]++
 		}
 		c.WithoutSoFar = len(count)
@@ -119,10 +117,9 @@ func splits(samples []*muster.Node) []Split {
 }
 
 // tabulate returns the columns that have several values, and each class's sum.
-func tabulate(samples []*muster.Node) (columns []*column, sums []sum) {
+func tabulate(samples []*muster.Node) (columns []*column, sums []hash) {
 	byKey := map[factKey]*column{}
-	sums = make([]sum, len(samples))
-	var buf scratch
+	sums = make([]hash, len(samples))
 	for class, n := range samples {
 		for key, value := range facts(n) {
 			c := byKey[key]
@@ -133,10 +130,10 @@ func tabulate(samples []*muster.Node) (columns []*column, sums []sum) {
 			i, seen := c.index[value]
 			if !seen {
 				i, c.index[value] = int32(len(c.hashes)), int32(len(c.hashes))
-				c.hashes = append(c.hashes, xxh3.Hash128(appendString(appendString(buf[:0], c.Key), value)))
+				c.hashes = append(c.hashes, pair(hashText(c.Key), hashText(value)))
 			}
 			c.cells = append(c.cells, cell{int32(class), i})
-			sums[class].add(c.hashes[i])
+			sums[class] = sums[class].plus(c.hashes[i])
 		}
 	}
 	for _, c := range columns {
@@ -151,11 +148,10 @@ func tabulate(samples []*muster.Node) (columns []*column, sums []sum) {
 
 // without counts the classes that are left if c alone is dropped. A class that
 // loses the key may become one that never had it, which whole already holds.
-func (c *column) without(sums []sum, whole map[sum]int) int {
-	fresh := make(map[sum]struct{}, len(c.cells))
+func (c *column) without(sums []hash, whole map[hash]int) int {
+	fresh := make(map[hash]struct{}, len(c.cells))
 	for _, cell := range c.cells {
-		s := sums[cell.class]
-		if s.subtract(c.hashes[cell.value]); whole[s] == 0 {
+		if s := sums[cell.class].minus(c.hashes[cell.value]); whole[s] == 0 {
 			fresh[s] = struct{}{}
 		}
 	}
