@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+
+	"github.com/muster/muster/internal/show"
 )
 
 // Decode stores v in the value that into points to, as json.Unmarshal does. An
@@ -37,7 +39,7 @@ func (v Value) at(offset int) Value {
 }
 
 func (v Value) mismatch(want string) error {
-	return v.Errorf("", "found %s, want %s", describe(v.raw()), want)
+	return v.Errorf("", "found %s, want %s", show.Safe(describe(v.raw())), want)
 }
 
 func describe(raw []byte) string {

@@ -1,0 +1,55 @@
+package auto_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"strings"
+
+	"github.com/muster/muster/compat/auto"
+)
+
+func ExampleReadNodes() {
+	for _, file := range []string{
+		`{"id": "ours", "meta": {"rack": "r1"}}`,
+		`{"ID": "nomads", "Attributes": {}, "Meta": {"rack": "r2"}}`,
+		"kind: Node\nmetadata: {name: kubes, labels: {rack: r3}}",
+	} {
+		nodes, err := auto.ReadNodes(strings.NewReader(file))
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(nodes[0].ID, nodes[0].Meta["rack"])
+	}
+	// Output:
+	// ours r1
+	// nomads r2
+	// kubes r3
+}
+
+func ExampleReadRequirements() {
+	for _, file := range []string{
+		`{"job": "web", "constraints": ["meta.disk = ssd"]}`,
+		"kind: Pod\nmetadata: {name: web}\nspec: {nodeSelector: {disk: ssd}}",
+	} {
+		workloads, err := auto.ReadRequirements(strings.NewReader(file), auto.Options{})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(workloads[0].Job, workloads[0].Constraints)
+	}
+	// Output:
+	// web [meta.disk = ssd]
+	// Pod/web [meta.disk = ssd]
+}
+
+func ExampleFileError() {
+	_, err := auto.ReadNodes(strings.NewReader("kind: Node\nmetadata:\n  labels: [ssd]"))
+	if fault, ok := errors.AsType[*auto.FileError](err); ok {
+		fmt.Println(fault.Line, fault.Column, fault.Path)
+		fmt.Println(fault.Reason)
+	}
+	// Output:
+	// 3 11 metadata.labels
+	// found a list, want an object
+}
