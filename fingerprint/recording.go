@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/muster/muster/internal/jsondoc"
 	"github.com/muster/muster/internal/text"
 )
 
@@ -138,15 +138,12 @@ func WriteRecording(w io.Writer, r *Recording) error {
 type RecordingError struct {
 	// Line and Column count from 1, and are 0 for a fault of the whole file.
 	Line, Column int
-	Reason       string
+	// Path leads to the faulty field, if there is one.
+	Path   string
+	Reason string
 }
 
-func (e *RecordingError) Error() string {
-	if e.Line == 0 {
-		return e.Reason
-	}
-	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Reason)
-}
+func (e *RecordingError) Error() string { return (*jsondoc.Error)(e).Error() }
 
 // ReadRecording reads what [WriteRecording] wrote, in UTF-8 or UTF-16 and of up
 // to 256 MiB. Text that is not a recording is a [*RecordingError].
@@ -155,39 +152,35 @@ func ReadRecording(r io.Reader) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		return nil, &RecordingError{Reason: "the file is empty"}
+	j, err := decodeRecording(data)
+	if placed, ok := errors.AsType[*jsondoc.Error](err); ok {
+		err = (*RecordingError)(placed)
 	}
-	// The kind of file comes first, as it explains any other fault.
-	var head struct {
-		Version int `json:"muster_recording"`
-	}
-	var syntax *json.SyntaxError
-	if err := json.Unmarshal(data, &head); errors.As(err, &syntax) {
-		reason := "not JSON: " + err.Error()
-		if errors.Is(json.NewDecoder(bytes.NewReader(data)).Decode(&head), io.ErrUnexpectedEOF) {
-			reason = "the file is cut short"
-		}
-		return nil, recordingErrorAt(data, syntax.Offset, reason)
-	}
-	switch {
-	case head.Version <= 0:
-		return nil, &RecordingError{Reason: `not a recording, as it lacks "muster_recording": 1; make one with muster fingerprint --record`}
-	case head.Version > recordingVersion:
-		return nil, &RecordingError{Reason: fmt.Sprintf("the recording is of version %d, which needs a later release of muster", head.Version)}
-	}
-
-	var j recordingJSON
-	var mismatch *json.UnmarshalTypeError
-	if err := json.Unmarshal(data, &j); errors.As(err, &mismatch) {
-		return nil, recordingErrorAt(data, mismatch.Offset, fmt.Sprintf("%s cannot be a JSON %s", strings.TrimPrefix(mismatch.Field, "tape."), mismatch.Value))
-	} else if err != nil {
-		return nil, &RecordingError{Reason: err.Error()}
+	if err != nil {
+		return nil, err
 	}
 	return &Recording{Note: j.Note, Settings: j.Settings, tape: j.tape}, nil
 }
 
-func recordingErrorAt(data []byte, end int64, reason string) error {
-	line, column := text.Position(data, int(end)-1)
-	return &RecordingError{Line: line, Column: column, Reason: reason}
+func decodeRecording(data []byte) (j recordingJSON, _ error) {
+	objects, err := jsondoc.Parse(data)
+	if err != nil {
+		return j, err
+	}
+	// The kind of file comes first, as it explains any other fault.
+	if len(objects) > 0 {
+		err = objects[0].Get("muster_recording").Decode(&j.Version)
+	}
+	switch {
+	case err != nil:
+		return j, err
+	case j.Version <= 0:
+		return j, &RecordingError{Reason: `not a recording, as it lacks "muster_recording": 1; make one with muster fingerprint --record`}
+	case j.Version > recordingVersion:
+		return j, objects[0].Errorf("muster_recording", "version %d needs a later release of muster", j.Version)
+	case len(objects) > 1:
+		return j, objects[1].Errorf("", "a file holds one recording, but more follows")
+	}
+	err = objects[0].Decode(&j)
+	return j, err
 }

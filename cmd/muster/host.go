@@ -1,7 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
@@ -13,18 +20,68 @@ import (
 // thisHost fingerprints this machine with the default probes, which open no
 // connection. It warns of each probe that fails.
 func thisHost(ctx context.Context, con *console) (*muster.Node, error) {
-	report, err := fingerprint.Run(ctx, fingerprint.Config{Registry: probes.Registry(probes.Settings{}), Host: livehost.New()})
+	report, err := runProbes(ctx, con, fingerprint.Config{Registry: probes.Registry(asCommand(probes.Settings{})), Host: livehost.New()})
 	if err != nil {
 		return nil, err
 	}
-	warnOfFailures(con, report)
 	return report.Node, nil
 }
 
-func warnOfFailures(con *console, report *fingerprint.Report) {
+// asCommand fills in the command's defaults: it is the agent, and asks no cloud.
+func asCommand(s probes.Settings) probes.Settings {
+	s.Cloud.Provider = cmp.Or(s.Cloud.Provider, probes.CloudNone)
+	if s.Agent.Name == "" {
+		s.Agent.Name = "muster"
+		if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+			s.Agent.Version = cmp.Or(s.Agent.Version, info.Main.Version)
+		}
+	}
+	return s
+}
+
+// runProbes is fingerprint.Run, with the probes' warnings and any failures that
+// the error does not tell of on standard error.
+func runProbes(ctx context.Context, con *console, cfg fingerprint.Config) (*fingerprint.Report, error) {
+	var warnings logLines
+	cfg.Logger = slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{
+		Level: slog.LevelWarn,
+		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+			if a.Key == slog.TimeKey || a.Key == slog.LevelKey {
+				return slog.Attr{}
+			}
+			return a
+		},
+	}))
+	report, err := fingerprint.Run(ctx, cfg)
+	if report == nil {
+		return nil, err
+	}
+	for _, line := range warnings.sorted() {
+		con.warnf("%s", line)
+	}
 	for _, o := range report.Probes {
-		if o.Err != nil {
+		if o.Err != nil && !errors.Is(err, o.Err) {
 			con.warnf("%s", show.Safe(o.Err.Error()))
 		}
 	}
+	return report, err
+}
+
+// logLines keeps a log, which a probe may still write to after its deadline.
+type logLines struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (l *logLines) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lines = append(l.lines, strings.TrimSpace(strings.TrimPrefix(string(line), slog.MessageKey+"=")))
+	return len(line), nil
+}
+
+func (l *logLines) sorted() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Sorted(slices.Values(l.lines))
 }

@@ -1,16 +1,23 @@
 package probes
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/muster/muster/internal/jsondoc"
+)
 
 // A SettingError is one mistake in [Settings].
 type SettingError struct {
+	// Line and Column count from 1, and are 0 unless the mistake is in the text of
+	// a file.
+	Line, Column int
 	// Path names the setting by its JSON keys, such as "network.family".
 	Path string
 	// Reason says what is wrong, and what would be right.
 	Reason string
 }
 
-func (e *SettingError) Error() string { return e.Path + ": " + e.Reason }
+func (e *SettingError) Error() string { return (*jsondoc.Error)(e).Error() }
 
 // checkSetting returns a SettingError unless ok.
 func checkSetting(ok bool, path, format string, args ...any) error {
