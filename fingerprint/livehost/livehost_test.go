@@ -1,0 +1,172 @@
+//go:build unix
+
+package livehost_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/fstest"
+
+	"github.com/muster/muster/fingerprint"
+	"github.com/muster/muster/fingerprint/livehost"
+)
+
+func TestFiles(t *testing.T) {
+	dir, host := t.TempDir(), livehost.New()
+	if err := errors.Join(
+		os.CopyFS(dir, fstest.MapFS{"a/b": {Data: []byte(strings.Repeat("text", 999))}, "a/c": {}}),
+		os.Symlink("a/b", filepath.Join(dir, "link")),
+	); err != nil {
+		t.Fatal(err)
+	}
+	sub, _ := fs.Sub(host.FS, dir[1:])
+	if err := fstest.TestFS(sub, "a/b", "a/c", "link"); err != nil {
+		t.Error(err)
+	}
+	if _, err := host.FS.Open("/absolute"); !errors.Is(err, fs.ErrInvalid) {
+		t.Errorf("an invalid name gave %v", err)
+	}
+	if _, err := host.ReadFile(dir + "/none"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing file gave %v", err)
+	}
+	if data, err := host.ReadFile(dir); err == nil {
+		t.Errorf("a directory was read as %q", data)
+	}
+	if owns, err := host.Owns(dir); !owns || err != nil {
+		t.Errorf("Owns(a directory of the test's) = %t, %v", owns, err)
+	}
+	if err := syscall.Mkfifo(dir+"/pipe", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if data, _ := host.ReadFile(dir + "/pipe"); len(data) > 0 { // What matters is that it returns.
+		t.Errorf("an idle pipe gave %q", data)
+	}
+}
+
+func TestRun(t *testing.T) {
+	t.Setenv("AGENT_SECRET", "x")
+	run := func(script string, c fingerprint.Command) (fingerprint.Output, error) {
+		c.Path, c.Args = "sh", []string{"-c", script, "sh", "a; b"}
+		return livehost.New().Run(t.Context(), c)
+	}
+	got, err := run(`cat; echo "$1 $GIVEN $AGENT_SECRET" >&2; exit 3`, fingerprint.Command{Stdin: "in", Env: []string{"GIVEN=1"}})
+	if want := (fingerprint.Output{Stdout: "in", Stderr: "a; b 1 \n", ExitCode: 3}); got != want || err != nil {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+	if got, err := run("echo abc", fingerprint.Command{Limit: 4}); got.Stdout != "abc\n" || err != nil {
+		t.Errorf("output at the limit gave %+v, %v", got, err)
+	}
+	if _, err := run("while :; do echo endless >&2; done", fingerprint.Command{Limit: 100}); !errors.Is(err, fingerprint.ErrTooLarge) {
+		t.Errorf("endless output gave %v", err)
+	}
+	for _, missing := range []string{"no-such-program", t.TempDir() + "/none"} {
+		if _, err := livehost.New().Run(t.Context(), fingerprint.Command{Path: missing}); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s gave %v", missing, err)
+		}
+	}
+}
+
+func TestCancelEndsAProgramsChildren(t *testing.T) {
+	pipe := t.TempDir() + "/pipe"
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() {
+		_, err := livehost.New().Run(ctx, fingerprint.Command{Path: "sh", Args: []string{"-c", `(sleep 60; echo survived) >"$0" & wait`, pipe}})
+		ended <- err
+	}()
+	held, err := os.Open(pipe) // This returns once the child runs.
+	cancel()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	if said, _ := io.ReadAll(held); len(said) > 0 {
+		t.Errorf("the child %s", said)
+	}
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// output returns the words that one of the system's own programs prints.
+func output(t *testing.T, name string, args ...string) []string {
+	t.Helper()
+	out, err := exec.Command(name, args...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Fields(string(out))
+}
+
+func TestAgreesWithTheSystem(t *testing.T) {
+	host, dir := livehost.New(), t.TempDir()
+	system, err := host.System(t.Context())
+	if got, want := []string{system.KernelVersion, system.KernelArch}, output(t, "uname", "-rm"); err != nil || !slices.Equal(got, want) {
+		t.Errorf("System gave %q, %v; uname gives %q", got, err, want)
+	}
+
+	df := output(t, "df", "-kP", dir)
+	df = df[len(df)-6:]
+	volume, err := host.Volume(t.Context(), dir+"/not/made/yet")
+	if err != nil || volume.Name != df[0] || strconv.FormatInt(volume.TotalBytes/1024, 10) != df[1] {
+		t.Errorf("Volume gave %+v, %v; df gives %q", volume, err, df)
+	}
+
+	if memory, err := host.Memory(t.Context()); err != nil || memory.TotalBytes < 64<<20 {
+		t.Errorf("Memory gave %+v, %v", memory, err)
+	}
+	if cpu, err := host.CPU(t.Context()); err != nil || cpu.Cores < 1 || host.Arch == "amd64" && (cpu.X86Level < 1 || !slices.Contains(cpu.Flags, "SSE2")) {
+		t.Errorf("CPU gave %+v, %v", cpu, err)
+	}
+	if abi, err := host.Landlock(t.Context()); err != nil || abi < 0 || abi > 1000 {
+		t.Errorf("Landlock gave %d, %v", abi, err)
+	}
+
+	interfaces, err := host.Interfaces(t.Context())
+	if err != nil || len(interfaces) == 0 {
+		t.Fatalf("Interfaces gave %v, %v", interfaces, err)
+	}
+	for _, got := range interfaces {
+		link, err := net.InterfaceByName(got.Name)
+		if err != nil {
+			continue // It has just gone.
+		}
+		want, _ := link.Addrs()
+		if !slices.EqualFunc(got.Addresses, want, func(p netip.Prefix, a net.Addr) bool { return p.String() == a.String() }) {
+			t.Errorf("%s has %v; package net gives %v", got.Name, got.Addresses, want)
+		}
+	}
+}
+
+func TestHTTPIsOptInAndDirect(t *testing.T) {
+	if livehost.New().HTTP != nil {
+		t.Error("the Host has a client that nobody gave it")
+	}
+	server := httptest.NewTLSServer(http.NotFoundHandler())
+	defer server.Close()
+	client := livehost.NewHTTPClient(server.Client().Transport.(*http.Transport).TLSClientConfig)
+	if client.Transport.(*http.Transport).Proxy != nil {
+		t.Error("the client may use a proxy")
+	}
+	resp, err := fingerprint.Host{HTTP: client}.Fetch(t.Context(), fingerprint.HTTPRequest{URL: server.URL})
+	if err != nil || resp.StatusCode != http.StatusNotFound {
+		t.Errorf("got %d, %v", resp.StatusCode, err)
+	}
+}
