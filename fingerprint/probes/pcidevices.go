@@ -41,17 +41,20 @@ func (f pciFunction) deviceType() string {
 func (s PCISettings) devices(ctx context.Context, m *survey, functions []pciFunction) error {
 	var nvidiaMiB map[string]int64
 	for _, f := range functions {
-		d, driver := m.describeDevice(f)
-		if driver == "nvidia" && !s.DisableNvidiaSMI {
-			if nvidiaMiB == nil {
-				var err error
-				if nvidiaMiB, err = m.nvidiaMemory(ctx); err != nil {
-					return err
-				}
+		var driver string
+		if target, err := m.ReadLink(f.dir + "driver"); m.succeeded(err) {
+			driver = legible(path.Base(target))
+		}
+		// This goes first, as it wakes the GPUs, and the driver then knows more.
+		if driver == "nvidia" && nvidiaMiB == nil && !s.DisableNvidiaSMI {
+			var err error
+			if nvidiaMiB, err = m.nvidiaMemory(ctx); err != nil {
+				return err
 			}
-			if mib := nvidiaMiB[shortPCIAddress(f.address)]; mib > 0 {
-				d.Attributes["memory"] = muster.IntValue(mib, "MiB")
-			}
+		}
+		d := m.describeDevice(f, driver)
+		if mib := nvidiaMiB[shortPCIAddress(f.address)]; mib > 0 {
+			d.Attributes["memory"] = muster.IntValue(mib, "MiB")
 		}
 		i := slices.IndexFunc(m.Devices, func(g muster.Device) bool {
 			return g.Vendor == d.Vendor && g.Type == d.Type && g.Model == d.Model && maps.Equal(g.Attributes, d.Attributes)
@@ -68,14 +71,11 @@ func (s PCISettings) devices(ctx context.Context, m *survey, functions []pciFunc
 	return nil
 }
 
-func (m *survey) describeDevice(f pciFunction) (d muster.Device, driver string) {
+func (m *survey) describeDevice(f pciFunction, driver string) muster.Device {
 	pciID := f.vendor + ":" + cmp.Or(m.hexID(f.dir+"device", 4), "0000")
-	d = muster.Device{Vendor: f.vendorName(), Type: f.deviceType(), Attributes: map[string]muster.Value{"pci_id": muster.StringValue(pciID)}}
+	d := muster.Device{Vendor: f.vendorName(), Type: f.deviceType(), Attributes: map[string]muster.Value{"pci_id": muster.StringValue(pciID)}}
 	instance := muster.DeviceInstance{BusID: f.address, Reason: "no driver is bound"}
 
-	if target, err := m.ReadLink(f.dir + "driver"); m.succeeded(err) {
-		driver = legible(path.Base(target))
-	}
 	if driver != "" {
 		instance.Healthy, instance.Reason = true, ""
 		d.Attributes["driver"] = muster.StringValue(driver)
@@ -101,7 +101,7 @@ func (m *survey) describeDevice(f pciFunction) (d muster.Device, driver string) 
 	}
 	d.Model, instance.ID = cmp.Or(d.Model, pciID), cmp.Or(instance.ID, f.address)
 	d.Instances = []muster.DeviceInstance{instance}
-	return d, driver
+	return d
 }
 
 // nvidiaMemory returns each GPU's memory in MiB, which the driver tells only
