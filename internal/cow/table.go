@@ -1,0 +1,107 @@
+package cow
+
+import "slices"
+
+const (
+	trieBits   = 4
+	trieFan    = 1 << trieBits
+	bucketSize = 128
+)
+
+// A Table maps hashes to numbers, any number to each. It stores no keys, so the
+// caller checks what it finds. The zero Table is empty.
+type Table struct{ root *bucket }
+
+// An Entry is a hash in the high half and a number in the low.
+type Entry uint64
+
+// Number returns the number that was added.
+func (e Entry) Number() uint32 { return uint32(e) }
+
+func entry(hash, number uint32) Entry { return Entry(hash)<<32 | Entry(number) }
+
+// A bucket holds sorted entries, or else splits them by their next bits.
+type bucket struct {
+	epoch    Epoch
+	entries  []Entry
+	children *[trieFan]*bucket
+}
+
+func (e Entry) digit(depth int) int { return int(e >> (64 - trieBits*(depth+1)) % trieFan) }
+
+// Find returns the entries of a hash, by number. The caller must not modify
+// them, and an edit invalidates them.
+func (t Table) Find(hash uint32) []Entry {
+	first, b := entry(hash, 0), t.root
+	for depth := 0; b != nil && b.children != nil; depth++ {
+		b = b.children[first.digit(depth)]
+	}
+	if b == nil {
+		return nil
+	}
+	i, _ := slices.BinarySearch(b.entries, first)
+	j := i
+	for j < len(b.entries) && uint32(b.entries[j]>>32) == hash {
+		j++
+	}
+	return b.entries[i:j]
+}
+
+// Add adds a pair that the table does not hold.
+func (t *Table) Add(e Epoch, hash, number uint32) {
+	t.root = t.root.edit(e, 0, entry(hash, number), true)
+}
+
+// Remove removes a pair that the table holds.
+func (t *Table) Remove(e Epoch, hash, number uint32) {
+	t.root = t.root.edit(e, 0, entry(hash, number), false)
+}
+
+func (b *bucket) edit(e Epoch, depth int, x Entry, add bool) *bucket {
+	switch {
+	case b == nil:
+		b = &bucket{epoch: e}
+	case b.epoch == e:
+	case b.children != nil:
+		b = &bucket{epoch: e, children: new(*b.children)}
+	default:
+		b = &bucket{epoch: e, entries: roomy(b.entries, 1)}
+	}
+	// Equal hashes stay together, so a split stops at the hash's last bit.
+	if add && len(b.entries) >= bucketSize && depth < 32/trieBits {
+		b.split(depth)
+	}
+	if b.children != nil {
+		child := &b.children[x.digit(depth)]
+		if *child = (*child).edit(e, depth+1, x, add); *child == nil && *b.children == [trieFan]*bucket{} {
+			return nil
+		}
+		return b
+	}
+	i, _ := slices.BinarySearch(b.entries, x)
+	if !add {
+		if len(b.entries) == 1 {
+			return nil
+		}
+		b.entries = slices.Delete(b.entries, i, i+1)
+		return b
+	}
+	if len(b.entries) == cap(b.entries) {
+		b.entries = roomy(b.entries, 1+len(b.entries)/8) // Doubling would waste a quarter of the table.
+	}
+	b.entries = slices.Insert(b.entries, i, x)
+	return b
+}
+
+func roomy(entries []Entry, spare int) []Entry {
+	return append(slices.Grow([]Entry(nil), len(entries)+spare), entries...)
+}
+
+func (b *bucket) split(depth int) {
+	b.children = new([trieFan]*bucket)
+	for _, x := range b.entries {
+		child := &b.children[x.digit(depth)]
+		*child = (*child).edit(b.epoch, depth+1, x, true)
+	}
+	b.entries = nil
+}

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/muster/muster/internal/bitmap"
+	"github.com/muster/muster/internal/cow"
+)
+
+// Memos hang on the data that they describe, and go when it changes. Each has a
+// fixed number of places, and an entry is never modified, only replaced, so
+// readers share them with no lock.
+const (
+	verdictPlaces = 64
+	rarePlaces    = 8
+
+	// minRareForMemo is the number of rare values that make a memo worth its memory.
+	minRareForMemo = 128
+	// maxMemoText keeps a memo from holding on to a huge test.
+	maxMemoText = 1024
+)
+
+func (t *Test) memorable() bool { return t.ID != TestID{} && len(t.ID.Text) <= maxMemoText }
+
+// An entry is what is remembered of one test.
+type entry[T any] struct {
+	id    TestID
+	holds T
+}
+
+// recall returns a test's entry, or nil, and the place for a new one. A test
+// has two places, so that two which often run together do not evict each other.
+func recall[T any](s *Snapshot, places []atomic.Pointer[entry[T]], id TestID) (*entry[T], *atomic.Pointer[entry[T]]) {
+	i := (s.hash(id.Text) + id.Kind*0x9e3779b1>>16) % uint32(len(places))
+	first, second := &places[i], &places[i^1]
+	a, b := first.Load(), second.Load()
+	switch {
+	case a != nil && a.id == id:
+		return a, first
+	case b != nil && b.id == id:
+		return b, second
+	case a != nil:
+		second.Store(a)
+	}
+	return nil, first
+}
+
+// A verdictMemo remembers verdicts on a column's common values, by code.
+type verdictMemo [verdictPlaces]atomic.Pointer[entry[[]bool]]
+
+// verdicts returns t's verdicts on the common values, or nil if t has no ID.
+func (s *Snapshot) verdicts(col *column, t *Test) *entry[[]bool] {
+	if col.distinct == 0 || !t.memorable() {
+		return nil
+	}
+	e, place := recall(s, col.verdicts[:], t.ID)
+	if e == nil {
+		e = &entry[[]bool]{t.ID, make([]bool, 0, col.distinct)}
+		for code, v := range col.values.All() {
+			for len(e.holds) < int(code) {
+				e.holds = append(e.holds, false)
+			}
+			e.holds = append(e.holds, t.Judge.Judge(v.text, true))
+		}
+		place.Store(e)
+	}
+	return e
+}
+
+// A rareMemo remembers verdicts on the rare values in one chunk of a column.
+type rareMemo struct {
+	epoch    cow.Epoch
+	verdicts [rarePlaces]atomic.Pointer[entry[*rareVerdicts]]
+	ranking  atomic.Pointer[ranking]
+	spent    atomic.Int64 // the values judged one by one that a ranking would have spared
+}
+
+// rareVerdicts are the slots that a test has judged, and those that it held for.
+type rareVerdicts struct{ judged, held bitmap.Block }
+
+// judgeRare drops the survivors whose rare values fail t.
+func (sel *Selection) judgeRare(col *column, t *Test) {
+	var ranges []wholeRange
+	if t.Steps != nil && col.rare.Len() >= minRareForMemo {
+		ranges = heldRanges(t)
+	}
+	var todo, held bitmap.Block
+	for chunk := range col.rare.Chunks() {
+		survivors := sel.mask.Block(chunk)
+		if !col.rare.Shared(&todo, survivors, chunk) {
+			continue
+		}
+		memo := col.rareMemos.Get(uint32(chunk))
+		clear(held[:])
+		switch {
+		case memo != nil && ranges != nil && sel.snap.judgeRanked(memo, col, chunk, t, ranges, &todo, &held):
+		case memo != nil && t.memorable():
+			sel.snap.judgeRemembered(memo, col, chunk, t, &todo, &held)
+		default:
+			sel.snap.judgeEach(col, chunk, t, &todo, &held)
+		}
+		if t.Negate {
+			bitmap.Mask(todo[:]).And(held[:])
+		} else {
+			bitmap.Mask(todo[:]).AndNot(held[:])
+		}
+		bitmap.Mask(survivors[:]).AndNot(todo[:])
+	}
+}
+
+// judgeEach adds to held those slots of todo for which t's Judge holds.
+func (s *Snapshot) judgeEach(col *column, chunk int, t *Test, todo, held *bitmap.Block) {
+	var texts [64]string
+	for w, word := range todo {
+		if word == 0 {
+			continue
+		}
+		// Fetching a word's values first lets their cache misses overlap.
+		page := s.rows.Page(uint32(chunk*bitmap.ChunkWords + w))
+		for rest := word; rest != 0; rest &= rest - 1 {
+			i := bits.TrailingZeros64(rest) % 64
+			texts[i], _ = page[i].value(col)
+		}
+		for ; word != 0; word &= word - 1 {
+			if i := bits.TrailingZeros64(word) % 64; t.Judge.Judge(texts[i], true) {
+				held[w] |= 1 << i
+			}
+		}
+	}
+}
+
+// judgeRemembered is judgeEach for the slots that the memo has no verdict on.
+func (s *Snapshot) judgeRemembered(memo *rareMemo, col *column, chunk int, t *Test, todo, held *bitmap.Block) {
+	e, place := recall(s, memo.verdicts[:], t.ID)
+	fresh := *todo
+	if e != nil {
+		*held = e.holds.held
+		if bitmap.Mask(fresh[:]).AndNot(e.holds.judged[:]); fresh == (bitmap.Block{}) {
+			return
+		}
+	}
+	s.judgeEach(col, chunk, t, &fresh, held)
+	next := &rareVerdicts{fresh, *held}
+	if e != nil {
+		bitmap.Mask(next.judged[:]).Or(e.holds.judged[:])
+	}
+	place.Store(&entry[*rareVerdicts]{t.ID, next})
+}

@@ -1,0 +1,162 @@
+package store
+
+import (
+	"github.com/muster/muster/internal/bitmap"
+	"github.com/muster/muster/internal/fields"
+)
+
+// A Judge is a pure function of a key's value, which is "" if absent.
+type Judge interface {
+	Judge(text string, present bool) bool
+}
+
+// JudgeFunc makes a function a Judge.
+type JudgeFunc func(text string, present bool) bool
+
+// Judge calls f.
+func (f JudgeFunc) Judge(text string, present bool) bool { return f(text, present) }
+
+// A TestID is equal only for judges that always agree on a key's values.
+type TestID struct {
+	Kind uint32
+	Text string
+}
+
+// A Test is a requirement on one key.
+type Test struct {
+	Key   fields.Key
+	Judge Judge
+	// Negate keeps the nodes that Judge refuses.
+	Negate bool
+	// ID, unless zero, lets Judge's verdicts be remembered.
+	ID TestID
+	// Steps, unless nil, says that Judge is a range over whole numbers. It is
+	// called only for a key with many rare values.
+	Steps Stepper
+}
+
+// A Stepper describes a Judge of numbers.
+type Stepper interface {
+	// Steps returns, ascending, all n for which the verdicts on n-1 and n,
+	// written in decimal, may differ. It returns false if it cannot tell.
+	Steps() ([]int64, bool)
+}
+
+func (t *Test) admits(text string, present bool) bool {
+	return t.Judge.Judge(text, present) != t.Negate
+}
+
+// manyValues is the number of values from which it pays to see first how few
+// nodes are left.
+const manyValues = 64
+
+// Has keeps the nodes that have a key or, negated, those that lack it.
+func (sel *Selection) Has(key fields.Key, negate bool) {
+	switch col := sel.snap.column(key); {
+	case col == nil:
+		if !negate {
+			sel.Nothing()
+		}
+	case negate:
+		sel.none = append(sel.none, &col.present)
+	case !sel.everywhere(col):
+		sel.all = append(sel.all, &col.present)
+	}
+}
+
+func (sel *Selection) everywhere(col *column) bool { return col.present.Len() == sel.snap.Len() }
+
+// OneOf keeps the nodes that have a key with one of the values or, negated, all
+// other nodes. It looks the values up, however many the key has.
+func (sel *Selection) OneOf(key fields.Key, values []string, negate bool) {
+	common, rare := sel.pass[:0], sel.holders[:0]
+	if col := sel.snap.column(key); col != nil {
+		for _, text := range values {
+			hash := sel.snap.hash(text)
+			if v := col.common(text, hash); v != nil {
+				common = append(common, &v.slots)
+			} else {
+				rare = sel.snap.appendHolders(rare, col, text, hash)
+			}
+		}
+	}
+	sel.pass, sel.holders = common, rare
+	if negate {
+		sel.none, sel.banned = append(sel.none, common...), append(sel.banned, rare...)
+	} else {
+		sel.keepAny(common, rare)
+	}
+}
+
+// Require keeps the nodes that pass t.
+func (sel *Selection) Require(t Test) {
+	col := sel.snap.column(t.Key)
+	if col == nil {
+		if !t.admits("", false) {
+			sel.Nothing()
+		}
+		return
+	}
+	many := col.distinct > manyValues
+	if !many {
+		sel.judgeCommon(col, &t)
+	}
+	if many || col.rare.Len() > 0 {
+		sel.late = append(sel.late, lateTest{t, col, many})
+	}
+}
+
+// judgeCommon judges each common value once, and the key's absence. The slots
+// with a rare value are left standing.
+func (sel *Selection) judgeCommon(col *column, t *Test) {
+	pass, fail := sel.pass[:0], sel.fail[:0]
+	passCost, failCost := 0, 0
+	known := sel.snap.verdicts(col, t)
+	for code, v := range col.values.All() {
+		var holds bool
+		if known != nil {
+			holds = known.holds[code]
+		} else {
+			holds = t.Judge.Judge(v.text, true)
+		}
+		if holds != t.Negate {
+			pass, passCost = append(pass, &v.slots), passCost+v.slots.Cost()
+		} else {
+			fail, failCost = append(fail, &v.slots), failCost+v.slots.Cost()
+		}
+	}
+	if col.rare.Len() > 0 {
+		pass, passCost = append(pass, &col.rare), passCost+col.rare.Cost()
+	}
+	sel.pass, sel.fail = pass, fail
+
+	// Keep the values that pass, or drop those that fail: whichever reads less.
+	everywhere := sel.everywhere(col)
+	absentPasses := !everywhere && t.admits("", false)
+	if len(pass) > 1 {
+		passCost += len(sel.mask) + bitmap.ChunkWords // A union is a pass of its own.
+	}
+	if !everywhere {
+		failCost += col.present.Cost()
+	}
+	if !absentPasses && passCost <= failCost {
+		sel.keepAny(pass, nil)
+		return
+	}
+	sel.none = append(sel.none, fail...)
+	if !absentPasses && !everywhere {
+		sel.all = append(sel.all, &col.present)
+	}
+}
+
+func (sel *Selection) judgeLate(t *lateTest) {
+	if t.common {
+		if sel.mask.Len() < t.col.distinct/2 {
+			sel.drop(func(r row) bool { return !t.admits(r.value(t.col)) })
+			return
+		}
+		sel.judgeCommon(t.col, &t.Test)
+		sel.flush()
+	}
+	sel.judgeRare(t.col, &t.Test)
+}

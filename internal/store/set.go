@@ -1,0 +1,270 @@
+package store
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/bitmap"
+	"github.com/muster/muster/internal/fields"
+)
+
+// A Set is some nodes of a Snapshot. It is immutable. The zero Set is empty.
+type Set struct {
+	snap *Snapshot
+	size int
+	// The slots are in a mask, or else in a sorted list.
+	mask bitmap.Mask
+	list []uint32
+}
+
+// NewMask returns an empty mask that spans the slots.
+func (s *Snapshot) NewMask() bitmap.Mask {
+	if s == nil {
+		return nil
+	}
+	return bitmap.NewMask(s.live.Span())
+}
+
+// SetOf returns the Set of a mask's slots, and takes the mask over. The mask
+// must be as long as those of NewMask, and hold only slots in use.
+func (s *Snapshot) SetOf(mask bitmap.Mask) Set { return Set{snap: s, size: mask.Len(), mask: mask} }
+
+// SetOfSlots returns the Set of a sorted list of slots, and takes the list over.
+func (s *Snapshot) SetOfSlots(list []uint32) Set { return Set{snap: s, size: len(list), list: list} }
+
+// Snapshot returns the Snapshot that the nodes are from, which is nil for the zero Set.
+func (s Set) Snapshot() *Snapshot { return s.snap }
+
+// Len returns the number of nodes.
+func (s Set) Len() int { return s.size }
+
+// Has reports whether a slot is in s.
+func (s Set) Has(slot uint32) bool {
+	if s.mask != nil {
+		return s.mask.Has(slot)
+	}
+	_, found := slices.BinarySearch(s.list, slot)
+	return found
+}
+
+// Mask returns the slots as a mask, which the caller must not modify.
+func (s Set) Mask() bitmap.Mask {
+	if s.mask != nil {
+		return s.mask
+	}
+	mask := s.snap.NewMask()
+	s.addTo(mask)
+	return mask
+}
+
+func (s Set) addTo(mask bitmap.Mask) {
+	if s.mask != nil {
+		mask.Or(s.mask)
+	}
+	for _, slot := range s.list {
+		mask.Add(slot)
+	}
+}
+
+// Slots yields the slots in order.
+func (s Set) Slots() iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for _, slot := range s.list {
+			if !yield(slot) {
+				return
+			}
+		}
+		for slot := range s.mask.All() {
+			if !yield(slot) {
+				return
+			}
+		}
+	}
+}
+
+// IDs yields the nodes' IDs in order of slot.
+func (s Set) IDs() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, slot := range s.list {
+			if !yield(s.snap.ID(slot)) {
+				return
+			}
+		}
+		for w, word := range s.mask {
+			if word == 0 {
+				continue
+			}
+			page := s.snap.ids.Page(uint32(w))
+			for ; word != 0; word &= word - 1 {
+				if !yield(page[bits.TrailingZeros64(word)]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Filter returns the nodes for whose IDs keep returns true.
+func (s Set) Filter(keep func(id string) bool) Set {
+	mask := s.snap.NewMask()
+	for slot := range s.Slots() {
+		if keep(s.snap.ID(slot)) {
+			mask.Add(slot)
+		}
+	}
+	return s.snap.SetOf(mask)
+}
+
+// Minus returns the nodes that are not in other, a Set of the same Snapshot.
+func (s Set) Minus(other Set) Set {
+	if other.size == 0 || s.size == 0 {
+		return s
+	}
+	mask := slices.Clone(s.Mask())
+	mask.AndNot(other.Mask())
+	return s.snap.SetOf(mask)
+}
+
+// Union returns the nodes that are in any of the sets, which are of s.
+func (s *Snapshot) Union(sets ...Set) Set {
+	if len(sets) == 1 {
+		return sets[0]
+	}
+	total := 0
+	for _, set := range sets {
+		total += set.size
+	}
+	if s.few(total) {
+		list := make([]uint32, 0, total)
+		for _, set := range sets {
+			list = slices.AppendSeq(list, set.Slots())
+		}
+		slices.Sort(list)
+		return s.SetOfSlots(slices.Compact(list))
+	}
+	mask := s.NewMask()
+	for _, set := range sets {
+		set.addTo(mask)
+	}
+	return s.SetOf(mask)
+}
+
+// few reports whether so many slots are better kept in a list than in a mask.
+func (s *Snapshot) few(slots int) bool { return slots == 0 || slots < s.live.Span()/128 }
+
+// Compact returns s in a form whose memory follows its size, not the fleet's.
+func (s Set) Compact() Set {
+	if s.mask == nil || !s.snap.few(s.size) {
+		return s
+	}
+	return s.snap.SetOfSlots(slices.AppendSeq(make([]uint32, 0, s.size), s.Slots()))
+}
+
+// Least returns the slots of the k least IDs, or of all if there are fewer, in
+// order of ID.
+func (s Set) Least(k int) []uint32 {
+	type entry struct {
+		id   string
+		slot uint32
+	}
+	if k = min(k, s.size); k <= 0 {
+		return nil
+	}
+	// Gather twice as many as are wanted, then drop the greater half. Once k
+	// are known, most IDs lose to the last of them in one comparison.
+	best, bound := make([]entry, 0, min(2*k, s.size)), ""
+	trim := func() {
+		slices.SortFunc(best, func(a, b entry) int { return strings.Compare(a.id, b.id) })
+		best, bound = best[:k], best[k-1].id
+	}
+	for slot := range s.Slots() {
+		if id := s.snap.ID(slot); bound == "" || id < bound {
+			if best = append(best, entry{id, slot}); len(best) == 2*k {
+				trim()
+			}
+		}
+	}
+	trim()
+	slots := make([]uint32, k)
+	for i := range slots {
+		slots[i] = best[i].slot
+	}
+	return slots
+}
+
+// A Group is the nodes that have one value for a key, or that lack the key.
+type Group struct {
+	Value   string
+	Present bool
+	Set     Set
+}
+
+// Groups splits s by the value of a key. No group is empty. Their order is the
+// same for the same sequence of changes, and means nothing.
+func (s Set) Groups(key fields.Key) []Group {
+	if s.size == 0 {
+		return nil
+	}
+	col := s.snap.column(key)
+	switch {
+	case col == nil:
+		return []Group{{Set: s}}
+	case s.size <= col.distinct+8:
+		return s.snap.appendGroups(nil, col, s.Slots())
+	}
+
+	var groups []Group
+	mask, left := s.Mask(), s.size
+	for _, v := range col.values.All() {
+		if set := s.snap.shared(mask, &v.slots); set.size > 0 {
+			groups = append(groups, Group{v.text, true, set})
+			if left -= set.size; left == 0 {
+				return groups
+			}
+		}
+	}
+	rare := mask.AppendShared(nil, &col.rare)
+	groups = s.snap.appendGroups(groups, col, slices.Values(rare))
+	if left > len(rare) {
+		absent := slices.Clone(mask)
+		absent.Exclude(&col.present)
+		groups = append(groups, Group{Set: s.snap.SetOf(absent).Compact()})
+	}
+	return groups
+}
+
+// shared returns the slots that are in both.
+func (s *Snapshot) shared(mask bitmap.Mask, b *bitmap.Bitmap) Set {
+	n := mask.Overlap(b)
+	switch {
+	case n == 0:
+		return Set{snap: s}
+	case s.few(n):
+		return s.SetOfSlots(mask.AppendShared(make([]uint32, 0, n), b))
+	}
+	both := slices.Clone(mask)
+	both.Keep(b)
+	return Set{snap: s, size: n, mask: both}
+}
+
+// appendGroups groups slots by reading their rows.
+func (s *Snapshot) appendGroups(groups []Group, col *column, slots iter.Seq[uint32]) []Group {
+	type held struct {
+		text    string
+		present bool
+	}
+	places := map[held]int{}
+	for slot := range slots {
+		text, present := s.rows.Get(slot).value(col)
+		i, ok := places[held{text, present}]
+		if !ok {
+			i, places[held{text, present}] = len(groups), len(groups)
+			groups = append(groups, Group{text, present, Set{snap: s}})
+		}
+		set := &groups[i].Set
+		set.list, set.size = append(set.list, slot), set.size+1
+	}
+	return groups
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"hash/maphash"
+	"slices"
+	"sync"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/bitmap"
+	"github.com/muster/muster/internal/cow"
+	"github.com/muster/muster/internal/fields"
+)
+
+// A Snapshot is a Store at one moment. It is safe for concurrent use. The zero
+// Snapshot and a nil one are empty.
+type Snapshot struct {
+	live    bitmap.Bitmap
+	ids     cow.Vector[string] // by slot; each is part of its row
+	rows    cow.Vector[row]    // by slot
+	columns cow.Vector[*column]
+	keys    cow.Table // the columns' numbers, by hash
+
+	seed    maphash.Seed
+	scratch *sync.Pool // of *Selection; the Store's snapshots share it
+}
+
+func (s *Snapshot) hash(text string) uint32 { return uint32(maphash.String(s.seed, text)) }
+
+func (s *Snapshot) hashKey(key fields.Key) uint32 { return s.hash(key.Name) + uint32(key.Space) }
+
+// column returns a key's column, or nil if no node has the key.
+func (s *Snapshot) column(key fields.Key) *column {
+	if s.Len() == 0 {
+		return nil
+	}
+	for _, e := range s.keys.Find(s.hashKey(key)) {
+		if col := s.columns.Get(e.Number()); col.key == key {
+			return col
+		}
+	}
+	return nil
+}
+
+// Len returns the number of nodes.
+func (s *Snapshot) Len() int {
+	if s == nil {
+		return 0
+	}
+	return s.live.Len()
+}
+
+// ID returns the ID of the node in a slot.
+func (s *Snapshot) ID(slot uint32) string { return s.ids.Get(slot) }
+
+// Slot returns the slot of the node with an ID.
+func (s *Snapshot) Slot(id string) (uint32, bool) {
+	if col := s.column(fields.Key{Space: fields.ID}); col != nil {
+		for _, e := range col.rareSlots.Find(s.hash(id)) {
+			if s.ids.Get(e.Number()) == id {
+				return e.Number(), true
+			}
+		}
+	}
+	return 0, false
+}
+
+// Value returns a key's value on the node in a slot. It reads through the
+// node's row, so [Set.Groups] is much faster for many nodes.
+func (s *Snapshot) Value(key fields.Key, slot uint32) (text string, present bool) {
+	return s.rows.Get(slot).value(s.column(key))
+}
+
+// Node returns a new copy of the node in a slot.
+func (s *Snapshot) Node(slot uint32) *muster.Node {
+	all, attributes := make([]fields.Field, 0, 128), 0
+	for r := s.rows.Get(slot); r != ""; {
+		var c cell
+		c, r = r.next()
+		col := s.columns.Get(c.column)
+		all = append(all, fields.Field{Key: col.key, Value: col.text(c)})
+		if col.key.Space == fields.Attribute {
+			attributes++
+		}
+	}
+	n := new(muster.Node)
+	if attributes > 0 {
+		n.Attributes = make(map[string]string, attributes)
+	}
+	for _, f := range all {
+		fields.Apply(n, f)
+	}
+	return n
+}
+
+// Count returns the number of nodes that have a key.
+func (s *Snapshot) Count(key fields.Key) int {
+	if col := s.column(key); col != nil {
+		return col.present.Len()
+	}
+	return 0
+}
+
+// Names returns, sorted, the names in a space that some node has.
+func (s *Snapshot) Names(space fields.Space) []string {
+	if s == nil {
+		return nil
+	}
+	var names []string
+	for _, col := range s.columns.All() {
+		if col.key.Space == space {
+			names = append(names, col.key.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Values calls visit with each of a key's values until it returns false. A rare
+// value comes once for each node that holds it.
+func (s *Snapshot) Values(key fields.Key, visit func(text string) bool) {
+	col := s.column(key)
+	if col == nil {
+		return
+	}
+	for _, v := range col.values.All() {
+		if !visit(v.text) {
+			return
+		}
+	}
+	for slot := range col.rare.All() {
+		if text, _ := s.rows.Get(slot).value(col); !visit(text) {
+			return
+		}
+	}
+}

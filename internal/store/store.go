@@ -1,0 +1,228 @@
+// Package store keeps nodes in columns, and selects among them with bitmaps.
+//
+// Each node has a slot, a small number that is reused after it is deleted. Each
+// key has a column. A value that many nodes share is common: the column stores
+// it once, with a bitmap of their slots, and a test judges it once. Any other
+// value is rare: it stays in its node's row, the column finds it by its hash,
+// and a test that is no lookup judges it last, on the nodes still standing. The
+// choice is made value by value, so no key is ever converted or rebuilt.
+//
+// Everything is copied on write in small pieces, so a snapshot is a copy of a
+// few roots, and the garbage collector frees what no snapshot reaches.
+package store
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/cow"
+	"github.com/muster/muster/internal/fields"
+)
+
+// A Store is a changing set of nodes. The zero Store is empty. Its methods are
+// safe for concurrent use.
+type Store struct {
+	// published is the state after the last finished change, if it has been
+	// asked for. While it is set, Snapshot takes no lock.
+	published atomic.Pointer[Snapshot]
+
+	// Whoever waits for mu holds turn. This keeps a busy writer from taking mu
+	// again ahead of a reader, as a lone mutex would let it.
+	turn, mu sync.Mutex
+
+	state   Snapshot
+	epoch   cow.Epoch
+	slots   numbers
+	columns numbers
+
+	// Scratch space of one change.
+	fields      []fields.Field
+	before      []cell // the node's old cells
+	position    []int  // by column: its place in before, if it has one
+	rare, coded []byte
+}
+
+func (s *Store) lock() {
+	s.turn.Lock()
+	s.mu.Lock()
+	s.turn.Unlock()
+	if s.state.scratch == nil {
+		s.state.seed, s.state.scratch = maphash.MakeSeed(), new(sync.Pool)
+	}
+}
+
+// Snapshot returns the state after every change that has finished.
+func (s *Store) Snapshot() *Snapshot {
+	if snap := s.published.Load(); snap != nil {
+		return snap
+	}
+	s.lock()
+	defer s.mu.Unlock()
+	if s.published.Load() == nil {
+		s.epoch++
+		s.published.Store(new(s.state))
+	}
+	return s.published.Load()
+}
+
+// Put adds n, or replaces the node with its ID. It keeps none of n's memory.
+func (s *Store) Put(n *muster.Node) {
+	s.lock()
+	defer s.mu.Unlock()
+	slot, known := s.state.Slot(n.ID)
+	if !known {
+		slot = s.slots.take()
+		s.state.live.Add(s.epoch, slot)
+	}
+	s.fields = fields.Append(s.fields[:0], n)
+	s.replace(slot, s.fields)
+	clear(s.fields)
+}
+
+// Delete removes a node, and reports whether it was there.
+func (s *Store) Delete(id string) bool {
+	s.lock()
+	defer s.mu.Unlock()
+	slot, known := s.state.Slot(id)
+	if known {
+		s.replace(slot, nil)
+		s.state.live.Remove(s.epoch, slot)
+		s.slots.free(slot)
+	}
+	return known
+}
+
+// replace gives a slot new fields, and touches only the columns that differ.
+func (s *Store) replace(slot uint32, all []fields.Field) {
+	s.before = s.before[:0]
+	for r := s.state.rows.Get(slot); r != ""; {
+		var c cell
+		c, r = r.next()
+		s.position[c.column] = len(s.before)
+		s.before = append(s.before, c)
+	}
+	defer clear(s.before)
+
+	changed := false
+	s.rare, s.coded = s.rare[:0], s.coded[:0]
+	for i := range all {
+		f := &all[i]
+		col := s.state.column(f.Key)
+		if col == nil {
+			col = s.addColumn(f.Key)
+		}
+		var c cell
+		switch old := s.claim(col.number); {
+		case old.column == claimed:
+			col = s.edit(col)
+			col.present.Add(s.epoch, slot)
+			c, changed = s.addValue(col, slot, f.Value), true
+		case col.text(old) == f.Value:
+			c = old
+		default:
+			col = s.edit(col)
+			s.removeValue(col, slot, old)
+			c, changed = s.addValue(col, slot, f.Value), true
+		}
+		if c.isCoded {
+			s.coded = c.append(s.coded)
+		} else {
+			s.rare = c.append(s.rare)
+		}
+	}
+	for _, old := range s.before {
+		if old.column != claimed {
+			s.removeCell(slot, old)
+			changed = true
+		}
+	}
+	if !changed {
+		return
+	}
+
+	s.rare = append(s.rare, s.coded...)
+	r := row(s.rare)
+	var id cell
+	if r != "" {
+		id, _ = r.next()
+	}
+	s.state.rows.Set(s.epoch, slot, r)
+	s.state.ids.Set(s.epoch, slot, id.text)
+	s.published.Store(nil)
+}
+
+// claimed stands for the column of a cell that is dealt with, or is not there.
+const claimed = ^uint32(0)
+
+// claim takes a column's cell out of the node's old ones.
+func (s *Store) claim(column uint32) cell {
+	if i := s.position[column]; i < len(s.before) && s.before[i].column == column {
+		old := s.before[i]
+		s.before[i].column = claimed
+		return old
+	}
+	return cell{column: claimed}
+}
+
+func (s *Store) addColumn(key fields.Key) *column {
+	key.Name = strings.Clone(key.Name)
+	col := &column{epoch: s.epoch, key: key, number: s.columns.take()}
+	if int(col.number) == len(s.position) {
+		s.position = append(s.position, 0)
+	}
+	s.state.columns.Set(s.epoch, col.number, col)
+	s.state.keys.Add(s.epoch, s.state.hashKey(key), col.number)
+	return col
+}
+
+// edit returns col, or the copy of it that replaces it, ready to be modified.
+func (s *Store) edit(col *column) *column {
+	if col.epoch != s.epoch {
+		col = new(*col)
+		col.epoch = s.epoch
+		s.state.columns.Set(s.epoch, col.number, col)
+	}
+	return col
+}
+
+// removeCell takes a slot out of a column, and drops a column left empty.
+func (s *Store) removeCell(slot uint32, c cell) {
+	col := s.state.columns.Get(c.column)
+	if col.present.Len() == 1 {
+		s.state.columns.Set(s.epoch, col.number, nil)
+		s.state.keys.Remove(s.epoch, s.state.hashKey(col.key), col.number)
+		s.columns.free(col.number)
+		return
+	}
+	col = s.edit(col)
+	col.present.Remove(s.epoch, slot)
+	s.removeValue(col, slot, c)
+}
+
+// numbers hands out the least number not in use, which keeps what they index
+// dense however much comes and goes.
+type numbers struct {
+	used []uint64
+	full int // the words before this one have no free bit
+}
+
+func (n *numbers) take() uint32 {
+	for n.full < len(n.used) && n.used[n.full] == ^uint64(0) {
+		n.full++
+	}
+	if n.full == len(n.used) {
+		n.used = append(n.used, 0)
+	}
+	bit := bits.TrailingZeros64(^n.used[n.full])
+	n.used[n.full] |= 1 << bit
+	return uint32(n.full*64 + bit)
+}
+
+func (n *numbers) free(x uint32) {
+	n.used[x/64] &^= 1 << (x % 64)
+	n.full = min(n.full, int(x/64))
+}
