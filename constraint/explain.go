@@ -1,0 +1,274 @@
+package constraint
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/fields"
+	"github.com/muster/muster/internal/store"
+)
+
+// A Predicate is a test that only the caller can make, such as free capacity.
+type Predicate struct {
+	// Name stands for the test in an [Explanation], as in "2 GiB free".
+	Name string
+	// Fits reports whether the node with the given ID passes. Nil passes all.
+	Fits func(id string) bool
+}
+
+// An Explanation says where a fleet's nodes went: each one either fits or is
+// refused by exactly one step. It is the same in whatever order the nodes were
+// put. Its JSON form is stable, and for output only.
+type Explanation struct {
+	// Total is the number of nodes in the fleet.
+	Total int `json:"total"`
+	// Fits is the nodes that pass every step.
+	Fits Set `json:"fits"`
+	// Steps is the funnel: the Program's tests in written order, then the
+	// predicates. A node counts under the first that it fails.
+	Steps []Step `json:"steps"`
+	// Conflicts is empty unless the fleet has nodes and none fits. Then it
+	// holds tests that no node passes together, although some node passes all
+	// but any one of them. If there are several such sets, it is the one that
+	// ends earliest in the funnel.
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+}
+
+// A Step is one row of the funnel.
+type Step struct {
+	// Test is the test in its text form, or a [Predicate]'s name.
+	Test string
+	// Refused is the nodes that pass the steps before and fail this one.
+	Refused Set
+	// Left is the number of nodes that pass this step and those before.
+	Left int
+
+	term *term // nil for a Predicate
+}
+
+// A Cause is one reason why a [Step] refuses nodes.
+type Cause struct {
+	// Verdict is what [Program.Check] says of each of the nodes, less its Parts.
+	Verdict
+	// Nodes are all those that the step refuses for this reason.
+	Nodes Set `json:"nodes"`
+}
+
+// A Conflict is one of the tests that together leave no node.
+type Conflict struct {
+	// Step is the test's index in [Explanation.Steps], and Test its text.
+	Step int    `json:"step"`
+	Test string `json:"test"`
+	// Admits is the nodes that would fit if this test alone were dropped. It is
+	// empty if they would then all fail a test outside the conflict.
+	Admits Set `json:"admits"`
+	// PassOthers is the number of nodes that pass the other tests of the
+	// conflict. It is at least 1.
+	PassOthers int `json:"pass_others"`
+}
+
+// Explain is [Snapshot.Select], followed by [Set.Filter] for each predicate,
+// with an account of every node. It costs a few selections for each test, and
+// takes the tests in written order, so a costly one is best written last.
+//
+// A predicate is asked about a node at most once, and only about those that
+// reach its step. When nothing fits, it may also be asked about nodes that would
+// reach it if a test were dropped.
+func (s *Snapshot) Explain(p *Program, predicates ...Predicate) *Explanation {
+	if p == nil {
+		p = &Program{tests: []term{{kind: termOr, expr: Or{}}}}
+	}
+	f := funnel{terms: p.tests, predicates: predicates, answers: make([]answers, len(predicates))}
+	all := store.Set(s.Nodes())
+	e := &Explanation{Total: all.Len(), Steps: make([]Step, len(p.tests)+len(predicates))}
+	left, reached := all, 0
+	for i := range e.Steps {
+		step := &e.Steps[i]
+		if i < len(p.tests) {
+			step.term, step.Test = &p.tests[i], p.tests[i].expr.String()
+		} else {
+			step.Test = predicates[i-len(p.tests)].Name
+		}
+		if left.Len() == 0 {
+			continue
+		}
+		next := f.pass(left, []int{i})
+		if next.Len() < left.Len() {
+			step.Refused = Set(left.Minus(next).Compact())
+		}
+		left, reached, step.Left = next, i+1, next.Len()
+	}
+	if e.Fits = Set(left); left.Len() == 0 && e.Total > 0 {
+		e.Conflicts = f.conflicts(all, e.Steps, reached)
+	}
+	return e
+}
+
+// Causes splits the refused nodes by the reason for which each fails, the
+// commonest first and then in order of reason. It is computed on each call, at a
+// cost that grows with the number of distinct values that the test met.
+func (s Step) Causes() []Cause {
+	refused := store.Set(s.Refused)
+	switch {
+	case refused.Len() == 0:
+		return nil
+	case s.term == nil:
+		return []Cause{{Verdict{Test: s.Test, Reason: "fails " + safe(s.Test)}, s.Refused}}
+	}
+
+	// Nodes that agree on all that the test reads get one verdict.
+	columns := s.term.columns()
+	alike := []store.Set{refused}
+	for _, column := range columns {
+		var finer []store.Set
+		for _, set := range alike {
+			for _, g := range set.Groups(column) {
+				finer = append(finer, g.Set)
+			}
+		}
+		alike = finer
+	}
+
+	var causes []Cause
+	var members [][]store.Set
+	places := map[[2]string]int{}
+	for _, set := range alike {
+		v := s.term.verdict(sample(set, columns))
+		v.Parts = nil
+		i, seen := places[[2]string{v.Reason, v.Have}]
+		if !seen {
+			i, places[[2]string{v.Reason, v.Have}] = len(causes), len(causes)
+			causes, members = append(causes, Cause{Verdict: v}), append(members, nil)
+		}
+		members[i] = append(members[i], set)
+	}
+	for i := range causes {
+		causes[i].Nodes = Set(refused.Snapshot().Union(members[i]...))
+	}
+	slices.SortFunc(causes, func(a, b Cause) int {
+		if a.Nodes.Len() != b.Nodes.Len() {
+			return b.Nodes.Len() - a.Nodes.Len()
+		}
+		return cmp.Or(strings.Compare(a.Reason, b.Reason), strings.Compare(a.Have, b.Have))
+	})
+	return causes
+}
+
+// leaves calls visit with each leaf's term, in written order.
+func (t *term) leaves(visit func(*term)) {
+	if t.kind == termLeaf {
+		visit(t)
+	}
+	for i := range t.kids {
+		t.kids[i].leaves(visit)
+	}
+}
+
+// columns returns the columns that t reads, each once.
+func (t *term) columns() []fields.Key {
+	var all []fields.Key
+	t.leaves(func(t *term) {
+		switch t.leaf.reads {
+		case readsNothing:
+			return
+		case readsTwoKeys:
+			all = append(all, t.leaf.b.column())
+		case readsDrivers:
+			all = append(all, t.leaf.a.column())
+		}
+		all = append(all, t.column())
+	})
+	slices.SortFunc(all, func(a, b fields.Key) int { return cmp.Or(cmp.Compare(a.Space, b.Space), cmp.Compare(a.Name, b.Name)) })
+	return slices.Compact(all)
+}
+
+// sample returns one of the set's nodes, with only the given columns filled in.
+func sample(set store.Set, columns []fields.Key) *muster.Node {
+	n := new(muster.Node)
+	for slot := range set.Slots() {
+		for _, column := range columns {
+			if text, present := set.Snapshot().Value(column, slot); present {
+				fields.Apply(n, fields.Field{Key: column, Value: text})
+			}
+		}
+		break
+	}
+	return n
+}
+
+// MarshalJSON implements [json.Marshaler]. The keys are "test", "refused",
+// which is a count, "left" and "causes", which list the nodes.
+func (s Step) MarshalJSON() ([]byte, error) {
+	var b strings.Builder
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false) // Tests are full of < and >; the caller's encoder decides.
+	err := enc.Encode(struct {
+		Test    string  `json:"test"`
+		Refused int     `json:"refused"`
+		Left    int     `json:"left"`
+		Causes  []Cause `json:"causes,omitempty"`
+	}{s.Test, s.Refused.Len(), s.Left, s.Causes()})
+	return []byte(b.String()), err
+}
+
+// shownCauses is the most causes of one step that String lists.
+const shownCauses = 5
+
+// String returns a few lines that are safe for a terminal: how many nodes fit,
+// the commonest causes of each step with their counts, and any conflict.
+func (e *Explanation) String() string {
+	if e == nil || e.Total == 0 {
+		return "there are no nodes"
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%d of %s fit", e.Fits.Len(), countNodes(e.Total))
+	width := len(fmt.Sprint(e.Total))
+	for _, step := range e.Steps {
+		rest, causes := step.Refused.Len(), step.Causes()
+		for i, c := range causes {
+			if i == shownCauses && len(causes) > i+1 {
+				fmt.Fprintf(&b, "\n  %*d  fail %s for %d other reasons", width, rest, safe(clip(step.Test)), len(causes)-i)
+				break
+			}
+			fmt.Fprintf(&b, "\n  %*d  %s", width, c.Nodes.Len(), c.Reason)
+			rest -= c.Nodes.Len()
+		}
+	}
+	if len(e.Conflicts) == 1 {
+		b.WriteString("\nno node passes this test:")
+	} else if len(e.Conflicts) > 1 {
+		b.WriteString("\nno node passes these tests together:")
+	}
+	for _, c := range e.Conflicts {
+		b.WriteString("\n  " + c.String())
+	}
+	return b.String()
+}
+
+// String returns the test, and what dropping it would admit.
+func (c Conflict) String() string {
+	if c.Admits.Len() == 0 {
+		return fmt.Sprintf("%s: without it, other tests still refuse the %s left", safe(c.Test), countNodes(c.PassOthers))
+	}
+	return fmt.Sprintf("%s: without it, %s would fit", safe(c.Test), countNodes(c.Admits.Len()))
+}
+
+func countNodes(n int) string {
+	if n == 1 {
+		return "1 node"
+	}
+	return fmt.Sprintf("%d nodes", n)
+}
+
+// listSome lists the first few of so many things.
+func listSome(first []string, total int) string {
+	list := strings.Join(first, ", ")
+	if total > len(first) {
+		return fmt.Sprintf("%s and %d more", list, total-len(first))
+	}
+	return list
+}

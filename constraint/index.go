@@ -1,0 +1,90 @@
+package constraint
+
+import (
+	"errors"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/store"
+)
+
+// ErrNoID is the error for putting a nil node, or one with an empty ID.
+var ErrNoID = errors.New("a node in an index needs an ID")
+
+// An Index holds a changing fleet, so that a [Program] can select from it
+// without visiting each node. Read it through [Index.Snapshot].
+//
+// It stores each key as a column. A test is judged once for each value that many
+// nodes share, an equality is looked up, and the results are combined as
+// bitmaps. Only a test of values that few nodes share, such as a pattern on the
+// node's name, goes node by node, and only over those that pass the rest. Neither
+// speed nor correctness depends on the nodes' classes.
+//
+// The zero Index is empty and ready to use. Its methods are safe for concurrent
+// use; changes are applied one at a time. It must not be copied.
+type Index struct{ nodes store.Store }
+
+// NewIndex returns an empty Index.
+func NewIndex() *Index { return new(Index) }
+
+// Put adds n, or replaces the node with the same ID. It copies n, which the
+// caller may then reuse. Its cost follows the size of n and how much of it
+// changed, not the size of the fleet. The only error is [ErrNoID].
+func (ix *Index) Put(n *muster.Node) error {
+	if n == nil || n.ID == "" {
+		return ErrNoID
+	}
+	ix.nodes.Put(n)
+	return nil
+}
+
+// Delete removes the node with the given ID, and reports whether there was one.
+func (ix *Index) Delete(id string) bool { return ix.nodes.Delete(id) }
+
+// Snapshot returns the fleet as it is after every Put and Delete that has
+// returned. It copies no nodes, so take one for each decision. If nothing has
+// changed since the last one it takes no lock; otherwise it may wait for the
+// change in progress.
+func (ix *Index) Snapshot() *Snapshot {
+	if ix == nil {
+		return new(Snapshot)
+	}
+	return (*Snapshot)(ix.nodes.Snapshot())
+}
+
+// A Snapshot is an [Index] at one moment. It never changes and needs no closing:
+// it shares its memory with the Index, and holding one keeps alive only what has
+// changed since.
+//
+// The zero Snapshot and a nil one are empty. Its methods are safe for concurrent
+// use, and never wait for the Index.
+type Snapshot store.Snapshot
+
+func (s *Snapshot) stored() *store.Snapshot { return (*store.Snapshot)(s) }
+
+// Len returns the number of nodes.
+func (s *Snapshot) Len() int { return s.stored().Len() }
+
+// Node returns the node with the given ID. It is a new copy, deeply equal to
+// what was put, so a caller needs no map of its own. Building it costs about as
+// much as [muster.Node.Clone].
+func (s *Snapshot) Node(id string) (*muster.Node, bool) {
+	slot, ok := s.stored().Slot(id)
+	if !ok {
+		return nil, false
+	}
+	return s.stored().Node(slot), true
+}
+
+// Nodes returns the Set of all the nodes.
+func (s *Snapshot) Nodes() Set { return Set(s.stored().Select().Done()) }
+
+// Select returns exactly the nodes that [Program.Match] accepts. It allocates
+// one bit for each node of the fleet.
+func (s *Snapshot) Select(p *Program) Set {
+	if p == nil {
+		return Set{}
+	}
+	sel := s.stored().Select()
+	requireAll(sel, p.tests)
+	return Set(sel.Done())
+}

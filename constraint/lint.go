@@ -1,0 +1,282 @@
+package constraint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster/muster/internal/fields"
+	"github.com/muster/muster/internal/show"
+	"github.com/muster/muster/internal/store"
+)
+
+// A Warning points at a test that compiles, but is unlikely to mean what its
+// author meant. It is plain data, with a stable JSON form.
+type Warning struct {
+	Kind WarningKind `json:"kind"`
+	// Test is the test in its text form.
+	Test string `json:"test"`
+	// Reason says what is amiss and what to write, in one line that is safe for
+	// a terminal.
+	Reason string `json:"reason"`
+}
+
+// String returns the test and the reason.
+func (w Warning) String() string { return safe(clip(w.Test)) + ": " + w.Reason }
+
+// A WarningKind is a kind of mistake. Later releases may add kinds.
+type WarningKind string
+
+const (
+	// WarnUnknownKey is a key, a driver or a resource that no node has.
+	WarnUnknownKey WarningKind = "unknown_key"
+	// WarnCase is a value that nodes have only in another case.
+	WarnCase WarningKind = "case"
+	// WarnLiterals is a test of two literals, which reads nothing of the node.
+	WarnLiterals WarningKind = "literals"
+	// WarnContradiction is a test that excludes all that an equality joined to
+	// it by "and" accepts.
+	WarnContradiction WarningKind = "contradiction"
+	// WarnOrderedVersion is <, <=, > or >= on versions.
+	WarnOrderedVersion WarningKind = "ordered_version"
+	// WarnOrderedUnits is <, <=, > or >= on numbers with units.
+	WarnOrderedUnits WarningKind = "ordered_units"
+	// WarnVendorVersion is version or semver on a kernel's release, or on other
+	// text whose vendor's suffix those operators do not ignore.
+	WarnVendorVersion WarningKind = "vendor_version"
+)
+
+// Lint returns the likely mistakes that show in p alone: two literals compared,
+// equalities that exclude each other, an ordering of versions or units, and
+// version or semver on the kernel's release. Contradictions come first, and the
+// rest in written order.
+func Lint(p *Program) []Warning { return (*Snapshot)(nil).Lint(p) }
+
+// Lint returns the warnings of the function [Lint], and those that show only
+// beside the fleet: a key that no node has, with the nearest one, and values that
+// an operator misreads. It samples the values of a key that has very many.
+func (s *Snapshot) Lint(p *Program) []Warning {
+	if p == nil {
+		return nil
+	}
+	l := linter{fleet: s.stored(), names: map[fields.Space][]string{}, samples: map[key][]string{}, missed: map[fields.Key]bool{}}
+	l.contradictions(p.tests)
+	for i := range p.tests {
+		p.tests[i].leaves(l.leaf)
+	}
+	return l.warnings
+}
+
+const (
+	maxWarnings = 100
+	maxSample   = 1000 // values of one key
+)
+
+type linter struct {
+	fleet    *store.Snapshot
+	names    map[fields.Space][]string
+	samples  map[key][]string
+	missed   map[fields.Key]bool
+	warnings []Warning
+}
+
+func (l *linter) warn(kind WarningKind, t *term, format string, args ...any) {
+	if len(l.warnings) < maxWarnings {
+		l.warnings = append(l.warnings, Warning{kind, t.expr.String(), safe(fmt.Sprintf(format, args...))})
+	}
+}
+
+// values returns some or all of the values that k has in the fleet, sorted.
+func (l *linter) values(k key) []string {
+	sample, ok := l.samples[k]
+	if !ok {
+		l.fleet.Values(k.column(), func(text string) bool {
+			sample = append(sample, text)
+			return len(sample) < maxSample
+		})
+		slices.Sort(sample)
+		sample = slices.Compact(sample)
+		l.samples[k] = sample
+	}
+	return sample
+}
+
+func (l *linter) leaf(t *term) {
+	if len(l.warnings) == maxWarnings {
+		return
+	}
+	switch f := t.leaf; f.reads {
+	case readsNothing:
+		l.literals(t)
+	case readsTwoKeys:
+		l.unknownKey(t, f.a)
+		l.unknownKey(t, f.b)
+	case readsKey:
+		l.unknownKey(t, f.a)
+		l.misread(t)
+	case readsDrivers:
+		if l.fleet.Count(f.a.column()) == 0 && l.isMissing(t.column()) {
+			names := slices.Clone(l.namesIn(fields.Driver))
+			for _, name := range l.namesIn(fields.Attribute) {
+				if driver, ok := strings.CutPrefix(name, "driver."); ok && !strings.Contains(driver, ".") {
+					names = append(names, driver)
+				}
+			}
+			l.warn(WarnUnknownKey, t, "no node has this driver%s", nearestOf(f.text, names))
+		}
+	case readsExtended:
+		if column := t.column(); l.isMissing(column) {
+			l.warn(WarnUnknownKey, t, "no node offers this resource%s", nearestOf(column.Name, l.namesIn(fields.Extended)))
+		}
+	}
+}
+
+// isMissing reports, once for each column, that there is a fleet and it lacks it.
+func (l *linter) isMissing(column fields.Key) bool {
+	if l.fleet.Len() == 0 || l.fleet.Count(column) > 0 || l.missed[column] {
+		return false
+	}
+	l.missed[column] = true
+	return true
+}
+
+func (l *linter) namesIn(space fields.Space) []string {
+	names, ok := l.names[space]
+	if !ok {
+		names = l.fleet.Names(space)
+		l.names[space] = names
+	}
+	return names
+}
+
+func nearestOf(name string, names []string) string {
+	if near, ok := show.Nearest(name, names); ok {
+		return "; the nearest is " + near
+	}
+	return ""
+}
+
+func (l *linter) unknownKey(t *term, k key) {
+	if !l.isMissing(k.column()) {
+		return
+	}
+	if near, ok := l.nearestKey(k); ok {
+		l.warn(WarnUnknownKey, t, "no node has %s; the nearest is %s", clip(k.String()), clip(near.String()))
+	} else {
+		l.warn(WarnUnknownKey, t, "no node has %s", clip(k.String()))
+	}
+}
+
+// nearestKey tries the same name in the other map or with "unique." added or
+// removed, then a misspelling, and then a name that lacks only its beginning.
+func (l *linter) nearestKey(k key) (key, bool) {
+	spaces := []space{k.space, spaceAttr + spaceMeta - k.space}
+	plain := strings.TrimPrefix(k.name, uniquePrefix)
+	for _, s := range spaces {
+		for _, name := range []string{plain, uniquePrefix + plain} {
+			if near := (key{s, name}); l.fleet.Count(near.column()) > 0 {
+				return near, true
+			}
+		}
+	}
+	for _, s := range spaces {
+		names := l.namesIn(key{space: s}.column().Space)
+		if name, ok := show.Nearest(k.name, names); ok {
+			return key{s, name}, true
+		}
+		for _, name := range names {
+			if strings.HasSuffix(name, "."+plain) || strings.HasSuffix(name, "/"+plain) {
+				return key{s, name}, true
+			}
+		}
+	}
+	return key{}, false
+}
+
+func (l *linter) literals(t *term) {
+	var left string
+	switch e := t.expr.(type) {
+	case Constraint:
+		left = e.Left
+	case In:
+		left = e.Left
+	}
+	outcome := "no node"
+	if t.leaf.test("", false) {
+		outcome = "every node"
+	}
+	cure := "write a target such as ${attr.KEY} or ${meta.KEY} on the left"
+	if near, ok := l.nearestKey(key{spaceMeta, left}); ok {
+		cure = fmt.Sprintf("did you mean ${%s%s}?", spaceNames[near.space], clip(near.name))
+	}
+	l.warn(WarnLiterals, t, "it compares two literals, so it holds for %s; %s", outcome, cure)
+}
+
+// appendConjuncts appends the terms that must all hold if the given ones do.
+func appendConjuncts(dst []*term, all []term) []*term {
+	for i := range all {
+		if all[i].kind == termAnd {
+			dst = appendConjuncts(dst, all[i].kids)
+		} else {
+			dst = append(dst, &all[i])
+		}
+	}
+	return dst
+}
+
+// contradictions follows, for each key, the values that an equality accepts
+// through the other tests of the key, and warns if none is left.
+func (l *linter) contradictions(all []term) {
+	type accepted struct {
+		by     *term
+		values []string
+	}
+	conjuncts := appendConjuncts(nil, all)
+	keys := map[key]*accepted{}
+	for _, t := range conjuncts {
+		if values := t.accepts(); len(values) > 0 && keys[t.leaf.a] == nil {
+			keys[t.leaf.a] = &accepted{t, slices.Clone(values)}
+		}
+	}
+	for _, t := range conjuncts {
+		inner, negated := t, false
+		for inner.kind == termNot {
+			inner, negated = &inner.kids[0], !negated
+		}
+		if inner.kind == termAnd {
+			l.contradictions(inner.kids)
+		} else {
+			for i := range inner.kids {
+				l.contradictions(inner.kids[i : i+1])
+			}
+		}
+		if inner.kind != termLeaf || inner.leaf.reads != readsKey {
+			continue
+		}
+		a := keys[inner.leaf.a]
+		// A long list is followed only through other lists, which shorten it.
+		if a == nil || len(a.values) == 0 || len(a.values) > 64 && t.accepts() == nil {
+			continue
+		}
+		a.values = slices.DeleteFunc(a.values, func(v string) bool { return inner.leaf.test(v, true) == negated })
+		if len(a.values) > 0 {
+			continue
+		}
+		cure := ""
+		if others := t.accepts(); others != nil {
+			both := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.by.accepts(), others))))
+			cure = "; for either, write " + clip(inner.leaf.a.String()+" in "+listText(both, literalText))
+		}
+		l.warn(WarnContradiction, t, "it cannot hold together with %s%s", clip(a.by.expr.String()), cure)
+	}
+}
+
+// accepts returns the only values that t accepts, if it is an equality or an In.
+func (t *term) accepts() []string {
+	if t.kind == termLeaf {
+		if values, negated, ok := t.leaf.lookup(); ok && !negated {
+			return values
+		}
+	}
+	return nil
+}
