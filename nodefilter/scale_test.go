@@ -45,8 +45,8 @@ func fleet(size int, drifted bool) rollout.Input {
 		Current: &spec.CurrentCluster{Etcd: &spec.Etcd{Healthy: true}},
 		Policy:  kube.CKEPolicy(),
 	}
-	in.Policy.MaxUnavailablePercent = 2
-	in.Policy.Domains = []spec.DomainBudget{{Key: "meta.zone", MaxUnavailable: size / 200}}
+	in.Policy.MaxUnavailablePercent = new(2)
+	in.Policy.Domains = []spec.DomainBudget{{Key: "meta.zone", MaxUnavailable: 1 + size/200}}
 	in.Policy.Keep = []spec.Keep{{AtLeast: 2, Where: "meta.rack = r1"}}
 	in.Policy.Canary = "node.unique.id = node-000000"
 	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(size) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -15,11 +16,11 @@ import (
 type Policy struct {
 	// MaxUnavailable is how many nodes may be unavailable at once, counting
 	// those that already are. If neither it nor MaxUnavailablePercent is set,
-	// one may. If both are, the smaller holds.
-	MaxUnavailable int `json:"max_unavailable,omitempty"`
+	// one may. If both are, the smaller holds. 0 pauses all that is disruptive.
+	MaxUnavailable *int `json:"max_unavailable,omitzero"`
 	// MaxUnavailablePercent is the same as a share of the desired nodes,
-	// rounded down, and at least one node.
-	MaxUnavailablePercent int `json:"max_unavailable_percent,omitempty"`
+	// rounded down. A share above 0 is at least one node.
+	MaxUnavailablePercent *int `json:"max_unavailable_percent,omitzero"`
 	// Domains limit what is unavailable in each zone, rack or the like.
 	Domains []DomainBudget `json:"domains,omitempty"`
 	// Keep lists kinds of node of which some must stay up.
@@ -41,9 +42,9 @@ type DomainBudget struct {
 	// constraint: "meta.zone" or "node.datacenter". A node that lacks it may be
 	// in any domain, and so counts in all of them.
 	Key string `json:"key"`
-	// MaxUnavailable is how many nodes of one domain may be unavailable at once.
-	// Zero means one.
-	MaxUnavailable int `json:"max_unavailable,omitempty"`
+	// MaxUnavailable is how many nodes of one domain may be unavailable at once,
+	// and must be positive.
+	MaxUnavailable int `json:"max_unavailable"`
 }
 
 // Keep asks that some nodes of a kind stay available.
@@ -66,9 +67,9 @@ type ServicePolicy struct {
 	// CheckHealth means that the service is up only while it is Healthy.
 	// Otherwise Running is enough.
 	CheckHealth bool `json:"check_health,omitempty"`
-	// MaxUnavailable is on how many nodes the service may be down at once. Zero
+	// MaxUnavailable is on how many nodes the service may be down at once. Nil
 	// sets no limit of its own.
-	MaxUnavailable int `json:"max_unavailable,omitempty"`
+	MaxUnavailable *int `json:"max_unavailable,omitzero"`
 }
 
 // Validate reports every fault of p as a joined [*FieldError]. The text of
@@ -85,11 +86,12 @@ func (p *Policy) Validate() error {
 		}
 	}
 	const negative = "must not be negative"
-	check(p.MaxUnavailable >= 0, negative, "max_unavailable")
-	check(p.MaxUnavailablePercent >= 0 && p.MaxUnavailablePercent <= 100, "must be from 0 to 100", "max_unavailable_percent")
+	within := func(n *int, most int) bool { return n == nil || *n >= 0 && *n <= most }
+	check(within(p.MaxUnavailable, math.MaxInt), negative, "max_unavailable")
+	check(within(p.MaxUnavailablePercent, 100), "must be from 0 to 100", "max_unavailable_percent")
 	for i, d := range p.Domains {
 		check(d.Key != "", "is empty; name a fact such as meta.zone", "domains[%d].key", i)
-		check(d.MaxUnavailable >= 0, negative, "domains[%d].max_unavailable", i)
+		check(d.MaxUnavailable > 0, "must be 1 or more", "domains[%d].max_unavailable", i)
 	}
 	for i, k := range p.Keep {
 		check(k.AtLeast > 0, "must be 1 or more", "keep[%d].at_least", i)
@@ -97,7 +99,7 @@ func (p *Policy) Validate() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
 		check(name != "", "has a service without a name", "services")
-		check(p.Services[name].MaxUnavailable >= 0, negative, "services.%s.max_unavailable", name)
+		check(within(p.Services[name].MaxUnavailable, math.MaxInt), negative, "services.%s.max_unavailable", name)
 	}
 	if cycle := p.cycle(); cycle != nil {
 		check(false, "waits for itself: "+strings.Join(cycle, " -> "), "services.%s", cycle[0])

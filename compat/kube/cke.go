@@ -56,7 +56,7 @@ func CKERules() spec.Rules {
 // may add budgets and canaries.
 func CKEPolicy() *spec.Policy {
 	services := map[string]spec.ServicePolicy{
-		APIServer: {Needs: []string{Etcd, EtcdRivers}, CheckHealth: true, MaxUnavailable: 1},
+		APIServer: {Needs: []string{Etcd, EtcdRivers}, CheckHealth: true, MaxUnavailable: new(1)},
 	}
 	for _, name := range []string{ControllerManager, Scheduler, Kubelet, Proxy} {
 		services[name] = spec.ServicePolicy{Needs: []string{Rivers, APIServer}, After: []string{APIServer}}

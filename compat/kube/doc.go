@@ -10,6 +10,9 @@
 // one object, a list, or several one after another. An unquoted 1.10 or true is
 // kept as typed where text is meant. They return all of a file or none of it,
 // and are safe for concurrent use.
+//
+// [CKERules] and [CKEPolicy] set packages nodefilter and rollout up for a cluster
+// whose eight services are run as Cybozu's CKE runs them.
 package kube
 
 import "github.com/muster/muster/internal/jsondoc"

@@ -122,24 +122,31 @@ func (r *round) room(n *node) obstacle {
 		}
 	}
 	if r.overall.count+cost > r.limit {
-		return obstacle{Budget, fmt.Sprintf("the budget of %d unavailable is used by %s", r.limit, r.overall)}
+		return spent(r.limit, "", r.overall)
 	}
 	for i, d := range r.domains {
 		rule := r.policy.Domains[i]
-		limit := max(1, rule.MaxUnavailable)
+		limit := rule.MaxUnavailable
 		value, ok := r.domainOf(n, i)
 		if !ok {
 			value = d.fullest
 		}
 		if d.of[value].count+d.anywhere.count+cost > limit {
-			where := fmt.Sprintf("where %s is %s", rule.Key, value)
+			where := fmt.Sprintf(" where %s is %s", rule.Key, value)
 			if !ok {
-				where = fmt.Sprintf("for each %s, which this node lacks,", rule.Key)
+				where = fmt.Sprintf(" for each %s, which this node lacks,", rule.Key)
 			}
-			return obstacle{Budget, fmt.Sprintf("the budget of %d unavailable %s is used by %s", limit, where, d.of[value].plus(d.anywhere))}
+			return spent(limit, where, d.of[value].plus(d.anywhere))
 		}
 	}
 	return obstacle{}
+}
+
+func spent(limit int, scope string, by ledger) obstacle {
+	if limit == 0 {
+		return obstacle{Budget, "the budget" + scope + " is 0"}
+	}
+	return obstacle{Budget, fmt.Sprintf("the budget of %d unavailable%s is used by %s", limit, scope, by)}
 }
 
 // spend records that a step takes n out of work.

@@ -68,7 +68,7 @@ func enumerate(most int, yield func([]condition)) {
 // etcdWorld builds the cluster of those members. Its budgets are wide open, so that
 // only the rules for etcd protect it. turn rotates which member has which ID.
 func etcdWorld(members []condition, newcomer condition, consent bool, turn int) *world {
-	w := &world{goal: goal{etcd: 1, boot: 1}, policy: spec.Policy{MaxUnavailable: 100, AllowEtcdOutage: consent}}
+	w := &world{goal: goal{etcd: 1, boot: 1}, policy: spec.Policy{MaxUnavailable: new(100), AllowEtcdOutage: consent}}
 	add := func(id string) (*machine, *peer) {
 		w.lastID++
 		m := &machine{id: id, role: control, registered: true, data: w.lastID, boot: 1, etcd: process{true, 1}}

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/muster/muster/nodefilter"
 	"github.com/muster/muster/spec"
@@ -47,6 +46,8 @@ type quorum struct {
 	voters   int
 	unsound  ledger  // the voters that cannot be counted on
 	unplaced *member // a member in sync whose node is not known
+	updating *member // one whose node is being updated
+	joining  *member // a learner whose node answers
 	wanted   int     // the nodes that list etcd
 
 	growing   bool   // a wanted node is not yet a voter
@@ -67,6 +68,12 @@ func newQuorum(f *nodefilter.Filter, state *spec.Etcd) quorum {
 			q.unplaced = m
 		}
 		q.members = append(q.members, m)
+		if m.updating() {
+			q.updating = m
+		}
+		if m.Learner && m.known {
+			q.joining = m
+		}
 		if !m.Learner {
 			q.voters++
 			if !m.sound() {
@@ -100,10 +107,8 @@ func (q *quorum) unsettled() obstacle {
 	if q.changing != "" {
 		return obstacle{InProgress, "etcd takes one change at a time, and " + q.changing + " comes first"}
 	}
-	for _, m := range q.members {
-		if m.updating() {
-			return obstacle{InProgress, fmt.Sprintf("etcd takes one change at a time, and %s is being updated", m)}
-		}
+	if q.updating != nil {
+		return obstacle{InProgress, fmt.Sprintf("etcd takes one change at a time, and %s is being updated", q.updating)}
 	}
 	return obstacle{}
 }
@@ -157,8 +162,8 @@ func (q *quorum) spare(n *node, consent bool) obstacle {
 	if o := q.lagging(); o.holds() {
 		return o
 	}
-	if i := slices.IndexFunc(q.members, func(m *member) bool { return m.Learner && m.known }); i >= 0 {
-		return obstacle{InProgress, fmt.Sprintf("etcd takes one change at a time, and %s is joining", q.members[i])}
+	if q.joining != nil {
+		return obstacle{InProgress, fmt.Sprintf("etcd takes one change at a time, and %s is joining", q.joining)}
 	}
 	switch {
 	case q.voters-1 >= majority(q.voters):

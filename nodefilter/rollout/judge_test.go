@@ -118,7 +118,7 @@ func (w *world) judgeBudgets(steps []rollout.Step) error {
 			continue
 		}
 		m := w.machine(s.Node)
-		if n := w.count(out); n > max(1, w.policy.MaxUnavailable) {
+		if n := w.count(out); n > *w.policy.MaxUnavailable {
 			return fmt.Errorf("%v: breaks the budget, with %d unavailable", s, n)
 		}
 		for _, d := range w.policy.Domains {
@@ -135,7 +135,7 @@ func (w *world) judgeBudgets(steps []rollout.Step) error {
 			return o.role == control && (!w.apiWorks(o) || o.underWay != nil || taken(o, "api"))
 		}
 		limit := w.policy.Services["api"].MaxUnavailable
-		if limit > 0 && m.role == control && stops(s, "api") && w.apiWorks(m) && w.count(apiOut) > limit {
+		if limit != nil && m.role == control && stops(s, "api") && w.apiWorks(m) && w.count(apiOut) > *limit {
 			return fmt.Errorf("%v: breaks the service's budget", s)
 		}
 	}

@@ -47,6 +47,7 @@ func Next(in Input) (Plan, error) {
 		}
 	}
 	r.planStrangers()
+	r.plan.Warnings = r.policy.misspelt(r.services)
 
 	slices.SortStableFunc(r.plan.Steps, func(a, b Step) int { return strings.Compare(a.Node, b.Node) })
 	slices.SortStableFunc(r.plan.Held, func(a, b Hold) int { return strings.Compare(a.Step.Node, b.Step.Node) })
@@ -67,6 +68,11 @@ type round struct {
 	budgets
 
 	plan Plan
+
+	// Of the node being planned: the services that have a step so far, and those
+	// that a service needs whose stop is held.
+	changed  map[string]bool
+	neededBy map[string]string
 
 	labelled muster.Node // reused by facts, so that a converged node allocates nothing
 }
@@ -92,6 +98,7 @@ func newRound(in Input) (*round, error) {
 			r.etcd.wanted++
 		}
 	}
+	r.changed, r.neededBy = map[string]bool{}, map[string]string{}
 	r.limit = r.policy.maxUnavailable(len(r.nodes))
 	r.kept = make([]kept, len(r.policy.Keep))
 	for range r.policy.Domains {

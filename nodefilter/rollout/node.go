@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/muster/muster"
-	"github.com/muster/muster/spec"
 )
 
 var (
@@ -77,9 +74,15 @@ func (r *round) planNode(n *node) {
 		r.disruptNode(n, Step{Action: Update, Node: n.ID, Reason: differ(w.machine), Changes: w.machine}, all)
 	}
 	r.order(w.services)
+	clear(r.changed)
+	clear(r.neededBy)
 	for _, step := range w.services {
 		if r.planService(n, step, all) {
-			w.taken = append(w.taken, step.Service)
+			r.changed[step.Service] = true
+		} else if step.Action == Stop {
+			for _, need := range r.policy.Services[step.Service].Needs {
+				r.neededBy[need] = step.Service
+			}
 		}
 	}
 	if len(w.labels) > 0 {
@@ -124,8 +127,8 @@ func (r *round) disrupt(n *node, step Step, stopsEtcd bool, services ...string) 
 	}
 	for _, name := range services {
 		s := r.service(name)
-		if limit := s.policy.MaxUnavailable; !o.holds() && limit > 0 && s.down.count >= limit && r.up(n, name) {
-			o = obstacle{Budget, fmt.Sprintf("the budget of %d unavailable for %s is used by %s", limit, name, s.down)}
+		if limit := s.policy.MaxUnavailable; !o.holds() && limit != nil && s.down.count >= *limit && r.up(n, name) {
+			o = spent(*limit, " for "+name, s.down)
 		}
 	}
 	if !o.holds() {
@@ -144,83 +147,4 @@ func (r *round) disrupt(n *node, step Step, stopsEtcd bool, services ...string) 
 		}
 	}
 	return true
-}
-
-func (r *round) planLabels(n *node) {
-	step := Step{
-		Action: Relabel, Node: n.ID, Reason: differ(n.work.labels), Changes: n.work.labels,
-		Registration: r.rules.CorrectRegistration(n.Desired, n.registration()), Disruptive: evicts(n),
-	}
-	// The record is the orchestrator's, so the machine need not answer.
-	switch {
-	case !n.Desired.ChangesAllowed:
-		r.hold(step, notAllowed)
-	case step.Disruptive && n.Current.Updating:
-		r.hold(step, absent(n))
-	case step.Disruptive:
-		r.disrupt(n, step, false)
-	default:
-		r.try(step, obstacle{})
-	}
-}
-
-// evicts reports whether correcting n's taints would drive its work away.
-func evicts(n *node) bool {
-	if len(n.work.labels) == 0 {
-		return false
-	}
-	has := map[muster.Taint]bool{}
-	for _, t := range n.registration().Taints {
-		has[t] = true
-	}
-	return slices.ContainsFunc(n.Desired.Taints, func(t muster.Taint) bool { return t.Effect == muster.NoExecute && !has[t] })
-}
-
-// planStrangers deregisters the nodes that are not desired. One that is ready
-// may have work on it, so it takes its turn under the budgets.
-func (r *round) planStrangers() {
-	var misnamed map[string]string // by address, the nodes that are not registered by ID
-	for stranger := range r.filter.Undesired() {
-		n := &node{Node: stranger, given: r.find(stranger.ID), state: down}
-		if n.registration() == nil {
-			continue
-		}
-		if misnamed == nil {
-			misnamed = r.unregistered()
-		}
-		step := Step{Action: Deregister, Node: n.ID, Reason: "it is not a desired node", Disruptive: n.Current.Ready}
-		switch id, ok := misnamed[n.ID]; {
-		case len(r.nodes) == 0:
-			r.hold(step, obstacle{Unknown, "no node at all is desired, which is taken for a mistake"})
-		case ok:
-			r.hold(step, obstacle{Dependency, fmt.Sprintf("it is the address of %s, which must register under its ID first", id)})
-		case step.Disruptive:
-			// The node is in no count so far: it enters them as available, and leaves.
-			n.state = available
-			r.count(n)
-			if r.try(step, r.room(n)) {
-				r.spend(n)
-			}
-		default:
-			r.try(step, obstacle{})
-		}
-	}
-}
-
-func (r *round) unregistered() map[string]string {
-	ids := map[string]string{}
-	for i := range r.nodes {
-		if n := &r.nodes[i]; n.registration() == nil && n.Desired.Address != "" {
-			ids[n.Desired.Address] = n.ID
-		}
-	}
-	return ids
-}
-
-func blocked(changes []spec.Change) obstacle {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(c spec.Change) bool { return !c.Blocked })
-	if len(changes) == 0 {
-		return obstacle{}
-	}
-	return obstacle{Unchangeable, differ(changes) + " in a setting that a restart cannot change"}
 }

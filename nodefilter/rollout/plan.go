@@ -18,6 +18,8 @@ type Plan struct {
 	// Unavailable is the nodes that count against the budgets before any of the
 	// steps, by ID.
 	Unavailable []Unavailable `json:"unavailable,omitempty"`
+	// Warnings point out likely mistakes in the policy.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Converged reports whether there is nothing to do and nothing to wait for. A

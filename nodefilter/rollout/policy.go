@@ -1,11 +1,13 @@
 package rollout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/show"
 	"github.com/muster/muster/spec"
 )
 
@@ -74,9 +76,36 @@ func (p policy) measure(name string) int {
 
 // maxUnavailable is the overall budget of a cluster of that many nodes.
 func (p policy) maxUnavailable(nodes int) int {
-	limit := p.MaxUnavailable
-	if share := max(1, nodes*p.MaxUnavailablePercent/100); p.MaxUnavailablePercent > 0 && (limit == 0 || share < limit) {
-		limit = share
+	if p.MaxUnavailablePercent == nil {
+		return *cmp.Or(p.MaxUnavailable, new(1))
 	}
-	return max(1, limit)
+	percent := *p.MaxUnavailablePercent
+	share := max(nodes*percent/100, min(percent, 1))
+	return min(share, *cmp.Or(p.MaxUnavailable, &share))
 }
+
+// misspelt warns of each service that the policy names, no node lists, and that is
+// close to one that some do. It would be taken for absent, and hold nothing back.
+func (p policy) misspelt(services map[string]*service) (warnings []string) {
+	var listed, absent []string
+	for name, s := range services {
+		if s.wanted > 0 {
+			listed = append(listed, name)
+		}
+	}
+	for name := range p.depth {
+		if s := services[name]; s == nil || s.wanted == 0 {
+			absent = append(absent, name)
+		}
+	}
+	slices.Sort(absent)
+	for _, name := range absent[:min(len(absent), maxSpellChecked)] {
+		if near, ok := show.Nearest(name, listed); ok {
+			warnings = append(warnings, fmt.Sprintf("the policy names the service %q, which no node lists; did you mean %q?", name, near))
+		}
+	}
+	return warnings
+}
+
+// maxSpellChecked keeps the search for misspellings linear.
+const maxSpellChecked = 32

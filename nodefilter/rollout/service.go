@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/muster/muster/spec"
 )
 
 // planService takes or holds one step on a service, and reports whether it took
@@ -15,7 +17,7 @@ func (r *round) planService(n *node, step Step, all obstacle) bool {
 		return r.try(step, all)
 	case Stop:
 		step.Disruptive = true
-		if o := cmp.Or(all, r.stillNeeded(n, name)); o.holds() {
+		if o := cmp.Or(all, r.stillNeeded(name)); o.holds() {
 			return r.try(step, o)
 		}
 		return r.disrupt(n, step, false)
@@ -59,7 +61,7 @@ func (r *round) unmet(n *node, name string) obstacle {
 			}
 		case !r.up(n, need):
 			return obstacle{Dependency, fmt.Sprintf("it needs %s, which is not up on this node", need)}
-		case n.work != nil && slices.Contains(n.work.taken, need):
+		case r.changed[need]:
 			return obstacle{Dependency, fmt.Sprintf("it needs %s, which is restarted first", need)}
 		}
 	}
@@ -77,14 +79,23 @@ func (r *round) awaited(name string) obstacle {
 }
 
 // stillNeeded says why an unwanted service must run on for now, if that is so.
-func (r *round) stillNeeded(n *node, name string) obstacle {
+func (r *round) stillNeeded(name string) obstacle {
+	if name == etcd {
+		return obstacle{Quorum, "no node lists etcd, and its last members are never stopped"}
+	}
 	if s := r.service(name); s.wanted > 0 && s.down.count >= s.wanted {
 		return obstacle{Dependency, "it must first be up on a node that wants it"}
 	}
-	for _, other := range n.work.services {
-		if other.Action == Stop && !slices.Contains(n.work.taken, other.Service) && slices.Contains(r.policy.Services[other.Service].Needs, name) {
-			return obstacle{Dependency, other.Service + " needs it, and must be stopped first"}
-		}
+	if other, ok := r.neededBy[name]; ok {
+		return obstacle{Dependency, other + " needs it, and must be stopped first"}
 	}
 	return obstacle{}
+}
+
+func blocked(changes []spec.Change) obstacle {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c spec.Change) bool { return !c.Blocked })
+	if len(changes) == 0 {
+		return obstacle{}
+	}
+	return obstacle{Unchangeable, differ(changes) + " in a setting that a restart cannot change"}
 }

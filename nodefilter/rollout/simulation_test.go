@@ -16,7 +16,7 @@ var simulations = flag.Int("simulations", 300, "how many seeded simulations to r
 
 func servicePolicies() map[string]spec.ServicePolicy {
 	return map[string]spec.ServicePolicy{
-		"api": {Needs: []string{"etcd"}, CheckHealth: true, MaxUnavailable: 1},
+		"api": {Needs: []string{"etcd"}, CheckHealth: true, MaxUnavailable: new(1)},
 		"app": {Needs: []string{"api"}, After: []string{"api"}},
 	}
 }
@@ -30,7 +30,7 @@ func (s simulation) chance(percent int) bool { return s.rng.IntN(100) < percent 
 
 func newSimulation(seed uint64) simulation {
 	s := simulation{&world{}, rand.New(rand.NewPCG(seed, 0))}
-	s.policy = spec.Policy{MaxUnavailable: s.rng.IntN(5), AllowEtcdOutage: s.chance(60), Services: servicePolicies()}
+	s.policy = spec.Policy{MaxUnavailable: new(max(1, s.rng.IntN(5))), AllowEtcdOutage: s.chance(60), Services: servicePolicies()}
 	if s.chance(50) {
 		s.policy.Domains = []spec.DomainBudget{{Key: "node.datacenter", MaxUnavailable: 1 + s.rng.IntN(2)}}
 	}
@@ -257,7 +257,7 @@ func TestSimulatorCatchesBrokenPlanners(t *testing.T) {
 		broken planner
 		want   string
 	}{
-		{"has a budget one too large", misled(func(in *rollout.Input) { in.Policy.MaxUnavailable++ }), "breaks the budget"},
+		{"has a budget one too large", misled(func(in *rollout.Input) { in.Policy.MaxUnavailable = new(*in.Policy.MaxUnavailable + 1) }), "breaks the budget"},
 		{"ignores zones", misled(func(in *rollout.Input) { in.Policy.Domains = nil }), "breaks the zone's budget"},
 		{"ignores keep", misled(func(in *rollout.Input) { in.Policy.Keep = nil }), "GPU nodes"},
 		{"ignores canaries", misled(func(in *rollout.Input) { in.Policy.Canary = "" }), "ahead of a canary"},

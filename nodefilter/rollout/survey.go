@@ -45,8 +45,6 @@ type work struct {
 	services      []Step // starts, restarts and stops
 	labels        []spec.Change
 
-	// taken holds the services for which this round has a step on the node.
-	taken []string
 	// whole is set once a step takes the whole node down.
 	whole bool
 }
@@ -171,7 +169,7 @@ func (r *round) surveyServices(n *node) (notUp string) {
 	}
 	if known && listed < len(n.Current.Services) {
 		for name, status := range n.Current.Services {
-			if status.Running && name != etcd && !n.Wants(name) && r.rules.Owned.Services.Match(name) {
+			if status.Running && (name != etcd || r.etcd.wanted == 0) && !n.Wants(name) && r.rules.Owned.Services.Match(name) {
 				r.assign(n, Step{Action: Stop, Node: n.ID, Service: name, Reason: "it is not wanted here"})
 			}
 		}

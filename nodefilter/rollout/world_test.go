@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -332,7 +333,8 @@ func (w *world) asDesired() bool {
 }
 
 func (w *world) String() string {
-	s := fmt.Sprintf("goal %+v\npolicy %+v\n", w.goal, w.policy)
+	policy, _ := json.Marshal(w.policy)
+	s := fmt.Sprintf("goal %+v\npolicy %s\n", w.goal, policy)
 	for _, m := range w.machines {
 		s += fmt.Sprintf("%+v\n", *m)
 	}

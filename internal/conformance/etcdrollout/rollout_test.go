@@ -75,7 +75,7 @@ func (o *operator) reach(members ...string) []string {
 	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		current, client := o.observe()
 		// With the budget wide open, only the rules for etcd hold steps back.
-		plan, err = rollout.Next(rollout.Input{Desired: o.desired(members), Current: current, Policy: &spec.Policy{MaxUnavailablePercent: 100}})
+		plan, err = rollout.Next(rollout.Input{Desired: o.desired(members), Current: current, Policy: &spec.Policy{MaxUnavailablePercent: new(100)}})
 		if err != nil {
 			o.t.Fatal(err)
 		}
