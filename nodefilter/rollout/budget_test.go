@@ -1,0 +1,118 @@
+package rollout_test
+
+import (
+	"testing"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/spec"
+)
+
+func TestBudgetCountsWhatIsAlreadyDown(t *testing.T) {
+	c := newCluster()
+	c.add("a1 a2 b1 b2 c1 c2", "app")
+	c.outdate("a1 a2 b1 b2 c1 c2", "app")
+	c.label("a1 a2", "zone", "a")
+	c.label("b1 b2", "zone", "b")
+	c.label("c1 c2", "zone", "c")
+	c.Policy.MaxUnavailable = new(2)
+	c.got("a1").Updating, c.got("b1").Ready = true, false
+	// b1 is down, so updating it costs nothing.
+	c.check(t, "restart app on b1", "wait for a1 [in-progress]", "restart app on a1 [in-progress]",
+		"restart app on a2 [budget]", "restart app on b2 [budget]", "restart app on c1 [budget]", "restart app on c2 [budget]")
+
+	c.got("a1").Updating = false
+	c.edit("a1 b1", "app", func(s *spec.ServiceStatus) { s.Image = "new" })
+	c.check(t, "restart app on a2", "restart app on b2 [budget]", "restart app on c1 [budget]", "restart app on c2 [budget]")
+
+	c.vanish("a1")
+	c.check(t, "wait for a1 [unknown]",
+		"restart app on a2 [budget]", "restart app on b2 [budget]", "restart app on c1 [budget]", "restart app on c2 [budget]")
+}
+
+func TestBudgets(t *testing.T) {
+	zones := func(c cluster) {
+		c.Policy.MaxUnavailable, c.Policy.Domains = new(9), []spec.DomainBudget{{Key: "meta.zone", MaxUnavailable: 1}}
+	}
+	for _, tt := range []struct {
+		name  string
+		setup func(cluster)
+		want  [3]string // for a, b and c: "" if restarted, or else the cause
+	}{
+		{"one node by default", func(cluster) {}, [3]string{"", "budget", "budget"}},
+		{"zero pauses", func(c cluster) { c.Policy.MaxUnavailable = new(0) }, [3]string{"budget", "budget", "budget"}},
+		{"so does zero percent", func(c cluster) { c.Policy.MaxUnavailablePercent = new(0) }, [3]string{"budget", "budget", "budget"}},
+		{"a share is rounded down", func(c cluster) { c.Policy.MaxUnavailablePercent = new(74) }, [3]string{"", "", "budget"}},
+		{"but not to nothing", func(c cluster) { c.Policy.MaxUnavailablePercent = new(1) }, [3]string{"", "budget", "budget"}},
+		{"the smaller limit holds", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.MaxUnavailablePercent = new(2), new(100)
+		}, [3]string{"", "", "budget"}},
+		{"the control plane goes first", func(c cluster) { c.want("c").ControlPlane = true }, [3]string{"budget", "budget", ""}},
+		{"one in each zone", func(c cluster) {
+			zones(c)
+			c.label("a b", "zone", "x")
+			c.label("c idle", "zone", "y")
+		}, [3]string{"", "budget", ""}},
+		{"a node that is down in no known zone counts in all", func(c cluster) {
+			zones(c)
+			c.label("a b c", "zone", "x")
+			c.got("idle").Ready = false
+		}, [3]string{"budget", "budget", "budget"}},
+		{"a node in no known zone needs room in all", func(c cluster) {
+			zones(c)
+			c.label("a", "zone", "x")
+			c.label("c", "zone", "y")
+		}, [3]string{"", "budget", ""}},
+		{"a cordoned Node counts", func(c cluster) {
+			c.Nodes = []*muster.Node{{ID: "idle", Readiness: muster.Readiness{Cordoned: true}}}
+		}, [3]string{"budget", "budget", "budget"}},
+		{"cordoned nodes are not free to go", func(c cluster) {
+			c.Nodes = []*muster.Node{{ID: "a", Readiness: muster.Readiness{Cordoned: true}}, {ID: "b", Readiness: muster.Readiness{Cordoned: true}}}
+		}, [3]string{"budget", "budget", "budget"}},
+		{"a cordoned node that fits the budget goes", func(c cluster) {
+			c.Nodes = []*muster.Node{{ID: "b", Readiness: muster.Readiness{Cordoned: true}}}
+		}, [3]string{"budget", "", "budget"}},
+		{"the last GPU nodes never go together", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Keep = new(9), []spec.Keep{{AtLeast: 1, Where: "meta.gpu is_set"}}
+			c.label("a b", "gpu", "")
+		}, [3]string{"", "keep", ""}},
+		{"a kind that no node is of holds everything", func(c cluster) {
+			c.Policy.Keep = []spec.Keep{{AtLeast: 1, Where: "meta.gup is_set"}}
+		}, [3]string{"keep", "keep", "keep"}},
+		{"a node without a Node may be of the kind", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Keep = new(9), []spec.Keep{{AtLeast: 1, Where: "attr.gpu is_set"}}
+			c.Nodes = []*muster.Node{{ID: "idle", Attributes: map[string]string{"gpu": ""}}, {ID: "b"}}
+		}, [3]string{"unknown", "", "unknown"}},
+		{"a service has a budget of its own", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Services = new(9), map[string]spec.ServicePolicy{"app": {MaxUnavailable: new(2)}}
+		}, [3]string{"", "", "budget"}},
+		{"canaries go first", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Canary = new(9), "meta.ring = 0"
+			c.label("b", "ring", "0")
+		}, [3]string{"canary", "", "canary"}},
+		{"a canary that is updated and down stops the rest", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Canary = new(9), "node.unique.id = idle"
+			c.got("idle").Ready = false
+		}, [3]string{"canary", "canary", "canary"}},
+		{"a canary that is through lets the rest go", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Canary = new(9), "node.unique.id = idle"
+		}, [3]string{"", "", ""}},
+		{"there must be a canary", func(c cluster) { c.Policy.Canary = "meta.ring = 0" }, [3]string{"canary", "canary", "canary"}},
+		{"a node may forbid changes", func(c cluster) { c.want("a").ChangesAllowed = false }, [3]string{"not-allowed", "", "budget"}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			c := newCluster()
+			c.add("a b c idle", "app")
+			c.outdate("a b c", "app")
+			tt.setup(c)
+			var steps, holds []string
+			for i, id := range []string{"a", "b", "c"} {
+				if tt.want[i] == "" {
+					steps = append(steps, "restart app on "+id)
+				} else {
+					holds = append(holds, "restart app on "+id+" ["+tt.want[i]+"]")
+				}
+			}
+			c.check(t, append(steps, holds...)...)
+		})
+	}
+}
