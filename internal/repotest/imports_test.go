@@ -16,10 +16,10 @@ func mayImport() map[string][]string {
 	core := []string{"nodeclass", "constraint", "constraint/place", "spec", "nodefilter", "nodefilter/rollout", "catalog"}
 	return map[string][]string{
 		".":                     nil,
-		"fingerprint":           nil,
+		"fingerprint":           {"nodeclass"},
 		"fingerprint/probes":    {"fingerprint"},
 		"fingerprint/livehost":  {"fingerprint"},
-		"fingerprint/probetest": {"fingerprint"},
+		"fingerprint/probetest": {"fingerprint", "nodeclass"},
 		"nodeclass":             nil,
 		"constraint":            {"nodeclass"},
 		"constraint/place":      {"constraint", "nodeclass"},
