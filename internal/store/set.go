@@ -173,17 +173,29 @@ func (s Set) Least(k int) []uint32 {
 		return nil
 	}
 	// Gather twice as many as are wanted, then drop the greater half. Once k
-	// are known, most IDs lose to the last of them in one comparison.
+	// are known, most words of the mask lose to the last of them in one comparison.
 	best, bound := make([]entry, 0, min(2*k, s.size)), ""
 	trim := func() {
 		slices.SortFunc(best, func(a, b entry) int { return strings.Compare(a.id, b.id) })
 		best, bound = best[:k], best[k-1].id
 	}
-	for slot := range s.Slots() {
-		if id := s.snap.ID(slot); bound == "" || id < bound {
+	offer := func(id string, slot uint32) {
+		if bound == "" || id < bound {
 			if best = append(best, entry{id, slot}); len(best) == 2*k {
 				trim()
 			}
+		}
+	}
+	for _, slot := range s.list {
+		offer(s.snap.ID(slot), slot)
+	}
+	for w, word := range s.mask {
+		if word == 0 || bound != "" && s.snap.least.Get(uint32(w)) >= bound {
+			continue
+		}
+		for page := s.snap.ids.Page(uint32(w)); word != 0; word &= word - 1 {
+			i := bits.TrailingZeros64(word)
+			offer(page[i], uint32(w*64+i))
 		}
 	}
 	trim()

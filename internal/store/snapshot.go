@@ -16,6 +16,7 @@ import (
 type Snapshot struct {
 	live    bitmap.Bitmap
 	ids     cow.Vector[string] // by slot; each is part of its row
+	least   cow.Vector[string] // the least ID of each 64 slots
 	rows    cow.Vector[row]    // by slot
 	columns cow.Vector[*column]
 	keys    cow.Table // the columns' numbers, by hash

@@ -69,7 +69,8 @@ func (s *Store) Snapshot() *Snapshot {
 	return s.published.Load()
 }
 
-// Put adds n, or replaces the node with its ID. It keeps none of n's memory.
+// Put adds n, or replaces the node with its ID. The ID must not be empty. It
+// keeps none of n's memory.
 func (s *Store) Put(n *muster.Node) {
 	s.lock()
 	defer s.mu.Unlock()
@@ -77,6 +78,9 @@ func (s *Store) Put(n *muster.Node) {
 	if !known {
 		slot = s.slots.take()
 		s.state.live.Add(s.epoch, slot)
+		if least := s.state.least.Get(slot / 64); least == "" || n.ID < least {
+			s.state.least.Set(s.epoch, slot/64, strings.Clone(n.ID))
+		}
 	}
 	s.fields = fields.Append(s.fields[:0], n)
 	s.replace(slot, s.fields)
@@ -92,8 +96,21 @@ func (s *Store) Delete(id string) bool {
 		s.replace(slot, nil)
 		s.state.live.Remove(s.epoch, slot)
 		s.slots.free(slot)
+		if s.state.least.Get(slot/64) == id {
+			s.findLeast(slot / 64)
+		}
 	}
 	return known
+}
+
+func (s *Store) findLeast(word uint32) {
+	least := ""
+	for _, id := range s.state.ids.Page(word) {
+		if id != "" && (least == "" || id < least) {
+			least = id
+		}
+	}
+	s.state.least.Set(s.epoch, word, strings.Clone(least))
 }
 
 // replace gives a slot new fields, and touches only the columns that differ.
