@@ -33,6 +33,9 @@ type file struct {
 	docs  []*yaml.Node
 	nodes map[string]*yaml.Node
 	shape Shape
+	// cut is a sign of truncation. A misspelt key leaves the same signs, so it is
+	// reported only if the decoder finds none.
+	cut error
 }
 
 func open(r io.Reader, want layout) (*file, error) {
@@ -80,8 +83,17 @@ func checkHeader(doc *yaml.Node) error {
 func (f *file) add(doc *yaml.Node, found signs) error {
 	nodes := doc
 	for _, key := range f.nodesAt {
-		if nodes = specdoc.Get(nodes, key); nodes != nil && specdoc.IsNull(nodes) {
-			return specdoc.ErrorAt(nodes, key, "has no value, so the file may be truncated; write {} if it is empty")
+		parent := nodes
+		nodes = specdoc.Get(parent, key)
+		// ORBOS leaves out a spec that is wholly empty, and nothing else.
+		if nodes == nil && (key == "spec" || len(parent.Content) == 0) {
+			break
+		}
+		if specdoc.IsNull(nodes) && f.cut == nil {
+			f.cut = specdoc.ErrorAt(parent, key, "has no value, so the file may be truncated; write %s: {} if it is empty", key)
+		}
+		if nodes == nil {
+			break
 		}
 	}
 	var last *yaml.Node
@@ -104,7 +116,7 @@ func (f *file) add(doc *yaml.Node, found signs) error {
 	}
 	// YAML that is cut short is still YAML, but its last node is unlike the rest.
 	if count > 1 && ended == count-1 && specdoc.IsNull(specdoc.Get(f.nodes[last.Value], f.lastKey)) {
-		return specdoc.ErrorAt(last, f.pathOf(last.Value),
+		f.cut = specdoc.ErrorAt(last, f.pathOf(last.Value),
 			"only this last node lacks %s, so the file may be truncated; if not, add %[1]s: 0001-01-01T00:00:00Z", f.lastKey)
 	}
 	f.docs = append(f.docs, doc)

@@ -52,7 +52,7 @@ func readDesired[N any](f *file, convert func(N) spec.Desired) ([]spec.Desired, 
 			nodes = append(nodes, d)
 		}
 	}
-	return nodes, nil
+	return nodes, f.cut
 }
 
 // ReadCurrent reads a node-agents-current.yml, and returns its nodes sorted by ID.
@@ -88,18 +88,17 @@ func readCurrent[N any](f *file, convert func(N) spec.Current) ([]spec.Current, 
 		for id, n := range wire.Nodes {
 			c := convert(n)
 			c.ID = id
-			if unexamined(&c) {
+			if unexamined(&c, f.shape) {
 				c.Software, c.Firewall, c.Interfaces = nil, nil, nil
 			}
 			nodes = append(nodes, c)
 		}
 	}
-	return nodes, nil
+	return nodes, f.cut
 }
 
-func unexamined(c *spec.Current) bool {
-	_, flat := c.Firewall[spec.DefaultZone]
-	closed := len(c.Firewall) == 0 || flat && len(c.Firewall) == 1 && len(c.Firewall.Ports()) == 0
+func unexamined(c *spec.Current, shape Shape) bool {
+	closed := len(c.Firewall) == 0 || shape == Flat && len(c.Firewall[spec.DefaultZone].Ports) == 0
 	return !c.Ready && closed && c.Software.Equal(nil) && len(c.Interfaces) == 0
 }
 

@@ -107,7 +107,7 @@ func writeCurrent[N any](w io.Writer, nodes []spec.Current, wr *writer, convert 
 		wr.refuse(c.Updating, "updating")
 		wr.refuse(len(c.Services) > 0, "services")
 		wr.refuse(c.Registration != nil, "registration")
-		if !unexamined(c) {
+		if !unexamined(c, wr.shape) {
 			const reason = "is unknown, and ORBOS's file would say that it is empty"
 			wr.fail(c.Software == nil, "software", reason)
 			wr.fail(c.Firewall == nil && wr.shape == Flat, "firewall", reason)

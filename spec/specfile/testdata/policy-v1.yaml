@@ -1,0 +1,20 @@
+kind: Policy
+max_unavailable: 2
+max_unavailable_percent: 10
+domains:
+  - key: meta.zone
+    max_unavailable: 1
+keep:
+  - at_least: 2
+    where: meta.gpu is_set
+canary: meta.canary = true
+services:
+  api:
+    needs:
+      - etcd
+    after:
+      - proxy
+    check_health: true
+    max_unavailable: 1
+allow_etcd_outage: true
+version: 1
