@@ -193,11 +193,16 @@ func (d *decoder) scalar(n *yaml.Node, v reflect.Value) {
 }
 
 // parseTime takes RFC 3339, also with a space for the T as YAML libraries write
-// it. It never guesses a zone, nor uses that of this machine.
+// it, and with an offset as date +%z writes it. It never guesses a zone, nor uses
+// that of this machine.
 func parseTime(s string) (time.Time, error) {
-	t, err := time.ParseInLocation(time.RFC3339, strings.Replace(strings.ToUpper(s), " ", "T", 1), time.UTC)
+	s = strings.Replace(strings.ToUpper(s), " ", "T", 1)
+	t, err := time.ParseInLocation(time.RFC3339, s, time.UTC)
+	if err != nil {
+		t, err = time.ParseInLocation("2006-01-02T15:04:05Z0700", s, time.UTC)
+	}
 	if err == nil {
-		_, err = t.MarshalText()
+		_, err = t.MarshalText() // An offset of 24 hours parses, and cannot be written.
 	}
 	return t, err
 }

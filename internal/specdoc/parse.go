@@ -51,12 +51,26 @@ func parseYAML(data []byte) ([]*yaml.Node, error) {
 	}
 	reason, fromLibrary := strings.CutPrefix(err.Error(), "yaml: ")
 	if fromLibrary {
-		reason = "not valid YAML: " + reason
-	}
-	if !bytes.HasSuffix(data, []byte("\n")) && fromLibrary {
-		reason += "; the last line has no end, so the file may be truncated"
+		reason = "not valid YAML: " + reason + advice(data, reason)
 	}
 	return nil, &spec.FieldError{Reason: reason}
+}
+
+// advice gives the usual cause of a complaint of the YAML library.
+func advice(data []byte, complaint string) string {
+	if i := bytes.Index(data, []byte(":\u00a0")); i >= 0 {
+		line, _ := text.Position(data, i)
+		return fmt.Sprintf("; line %d has a no-break space after its colon", line)
+	}
+	switch {
+	case strings.Contains(complaint, "cannot start any token"):
+		return "; indent with spaces and not tabs, remove any ``` fence, and put text that starts with @ or % in quotes"
+	case strings.Contains(complaint, "alphabetic or numeric"), strings.Contains(complaint, "unknown anchor"):
+		return "; put text that starts with * or & in quotes"
+	case !bytes.HasSuffix(data, []byte("\n")):
+		return "; the last line has no end, so the file may be truncated"
+	}
+	return ""
 }
 
 // ErrorAt returns a fault at n.

@@ -43,7 +43,7 @@ func ExampleReadCurrent() {
 
 func ExampleReadPolicy() {
 	policy, err := specfile.ReadPolicy(strings.NewReader("kind: Policy\nversion: 1\nmax_unavailable: 2\n"))
-	fmt.Println(policy.MaxUnavailable, err)
+	fmt.Println(*policy.MaxUnavailable, err)
 	// Output: 2 <nil>
 }
 

@@ -70,7 +70,7 @@ nodes:
 }
 
 func TestTimesAreInstants(t *testing.T) {
-	for _, typed := range []string{"2024-05-01T15:00:30Z", "2024-05-01 10:00:30-05:00", `"2024-05-01t15:00:30.000z"`} {
+	for _, typed := range []string{"2024-05-01T15:00:30Z", "2024-05-01 10:00:30-05:00", "2024-05-01T20:30:30+0530", `"2024-05-01t15:00:30.000z"`} {
 		got, err := specfile.ReadCurrent(strings.NewReader("kind: Current\nversion: 1\nnodes:\n- id: a\n  booted: " + typed))
 		if err != nil || !got.Nodes[0].Booted.Equal(time.Date(2024, 5, 1, 15, 0, 30, 0, time.UTC)) {
 			t.Errorf("%s: %+v, %v", typed, got, err)
@@ -117,7 +117,10 @@ func TestFaultsNameTheirCauseAndPlace(t *testing.T) {
 		{node + "  taints:\n  - {key: lane, value: fast, effect: NoSchedule}\n  - {key: lane, value: slow, effect: NoSchedule}\n",
 			`line 7, column 5: nodes[0].taints[1]: "lane=slow:NoSchedule" has the key and effect of "lane=fast:NoSchedule"`},
 		{node + `  "\e[2J": x` + "\n", `unknown key "\x1b[2J"`},
-		{node + "\tcommit: c\n", "not valid YAML: line "},
+		{node + "  labels:\n\tk: v\n", "not valid YAML: line 6: found character that cannot start any token; indent with spaces"},
+		{"```yaml\n" + node, "remove any ``` fence"},
+		{"kind:\u00a0Desired\nversion: 1\n", "line 1 has a no-break space"},
+		{node + "rules: {secrets: [*.env.*]}\n", "put text that starts with * or & in quotes"},
 		{node + `  commit: "abc`, "may be truncated"},
 		{node + "  commit: \xe4\n", "line 5, column 11: not UTF-8"},
 		{`{"kind": "Desired", "version": 1}` + "\n" + `{"ä": 1,}`, "line 2, column 9: not valid JSON"},

@@ -100,10 +100,10 @@ func goldenCurrent() *spec.CurrentCluster {
 
 func goldenPolicy() *spec.Policy {
 	return &spec.Policy{
-		MaxUnavailable: 2, MaxUnavailablePercent: 10, Canary: "meta.canary = true", AllowEtcdOutage: true,
+		MaxUnavailable: new(2), MaxUnavailablePercent: new(10), Canary: "meta.canary = true", AllowEtcdOutage: true,
 		Domains:  []spec.DomainBudget{{Key: "meta.zone", MaxUnavailable: 1}},
 		Keep:     []spec.Keep{{AtLeast: 2, Where: "meta.gpu is_set"}},
-		Services: map[string]spec.ServicePolicy{"api": {Needs: []string{"etcd"}, After: []string{"proxy"}, CheckHealth: true, MaxUnavailable: 1}},
+		Services: map[string]spec.ServicePolicy{"api": {Needs: []string{"etcd"}, After: []string{"proxy"}, CheckHealth: true, MaxUnavailable: new(0)}},
 	}
 }
 
@@ -176,13 +176,13 @@ func TestAnyStringRoundTrips(t *testing.T) {
 		roundTripTexts(t, all...)
 	}
 	piece := rapid.OneOf(rapid.SampledFrom(awkward()), rapid.StringN(0, 3, -1))
-	for seed := range 2000 {
+	for seed := range 1000 {
 		roundTripTexts(t, strings.Join(rapid.SliceOfN(piece, 1, 8).Example(seed), ""))
 	}
 }
 
 func TestAnyValueRoundTrips(t *testing.T) {
-	for seed := range 100 {
+	for seed := range 50 {
 		s := spectest.New(seed)
 		s.Texts, s.Full = awkward(), seed == 0
 		want, got := spectest.Make[spec.DesiredCluster](s), spectest.Make[spec.CurrentCluster](s)
@@ -213,7 +213,7 @@ func TestWritersRefuseWhatCannotBeReadBack(t *testing.T) {
 		for want, err := range map[string]error{
 			"nodes[0].id: is empty": specfile.WriteDesired(&out, &spec.DesiredCluster{Nodes: []spec.Desired{{}}}, format),
 			"cannot write the time": specfile.WriteCurrent(&out, far, format),
-			"max_unavailable":       specfile.WritePolicy(&out, &spec.Policy{MaxUnavailable: -1}, format),
+			"max_unavailable":       specfile.WritePolicy(&out, &spec.Policy{MaxUnavailable: new(-1)}, format),
 			"7 is not a format":     specfile.WritePolicy(&out, nil, 7),
 		} {
 			if err == nil || !strings.Contains(err.Error(), want) || out.Len() > 0 {

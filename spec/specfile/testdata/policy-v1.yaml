@@ -15,6 +15,6 @@ services:
     after:
       - proxy
     check_health: true
-    max_unavailable: 1
+    max_unavailable: 0
 allow_etcd_outage: true
 version: 1
