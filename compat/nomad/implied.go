@@ -13,14 +13,15 @@ import (
 type apiService struct {
 	Provider, Cluster jsondoc.Text
 	Checks            []struct{}
+	Connect           struct{ SidecarService, Gateway *struct{} }
 }
 
 type apiConsul struct{ Cluster, Partition jsondoc.Text }
 
 type apiOnChange struct{ ChangeMode, ChangeSignal jsondoc.Text }
 
-// impliedConstraints returns the constraints that a Nomad server adds to g when
-// the job is submitted, but for those that g has already.
+// impliedConstraints returns the constraints that a Nomad 1.11 server adds to g
+// when the job is submitted, but for those that g has already.
 func impliedConstraints(g *apiGroup) []constraint.Expr {
 	im := implier{has: map[constraint.Constraint]bool{}, targets: map[string]bool{}}
 	for _, c := range g.Constraints {
@@ -29,6 +30,11 @@ func impliedConstraints(g *apiGroup) []constraint.Expr {
 		}
 	}
 	im.services(g.Services, g.Consul)
+	if slices.ContainsFunc(g.Networks, func(n apiNetwork) bool { return n.Mode == "bridge" }) {
+		for _, plugin := range []string{"bridge", "firewall", "host-local", "loopback", "portmap"} {
+			im.addVersion("${attr.plugins.cni.version."+plugin+"}", ">= 0.4.0")
+		}
+	}
 	signals := map[string]bool{}
 	for _, t := range g.Tasks {
 		if t == nil {
@@ -51,6 +57,26 @@ func impliedConstraints(g *apiGroup) []constraint.Expr {
 	}
 	if len(signals) > 0 {
 		im.add("${attr.os.signals}", constraint.SetContains, strings.Join(slices.Sorted(maps.Keys(signals)), ","))
+	}
+	return im.added
+}
+
+// secretConstraints returns the constraints that a server adds for the job's
+// secrets. Every group gets them, even one that reads no secret.
+func secretConstraints(job *apiJob) []constraint.Expr {
+	im := implier{has: map[constraint.Constraint]bool{}}
+	for _, g := range job.TaskGroups {
+		if g == nil {
+			continue
+		}
+		for _, t := range g.Tasks {
+			if t == nil {
+				continue
+			}
+			for _, s := range t.Secrets {
+				im.add("${attr.plugins.secrets."+string(s.Provider)+".version}", constraint.IsSet, "")
+			}
+		}
 	}
 	return im.added
 }
@@ -81,7 +107,7 @@ func (im *implier) services(services []apiService, consul apiConsul) {
 	}
 	for _, s := range services {
 		if s.Provider != "nomad" {
-			im.addVersion(clusterTarget("consul", cmp.Or(s.Cluster, consul.Cluster), "version"), ">= 1.7.0")
+			im.addVersion(clusterTarget("consul", cmp.Or(s.Cluster, consul.Cluster), "version"), ">= 1.8.0")
 			continue
 		}
 		im.add("${attr.nomad.service_discovery}", constraint.Equal, "true")

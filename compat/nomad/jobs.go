@@ -28,8 +28,9 @@ const maxGroups = 1000
 // requirements of each task group, in the file's order. Every one compiles.
 //
 // A group gets its job's datacenters and pool; the constraints, affinities and
-// spreads of the job, the group and its tasks; its tasks' drivers and devices;
-// and the constraints that a Nomad server adds for Vault, services and signals.
+// spreads of the job, the group and its tasks; and its tasks' drivers and devices.
+// A job that was never submitted also gets the constraints that a Nomad 1.11
+// server would add for Vault, services, secrets, signals and bridge networks.
 // Nomad's defaults are filled in, and distinct_hosts and distinct_property go to
 // Distinct. Job is the job's ID, after its namespace unless that is the default.
 // What the group asks for and nothing here judges, such as volumes, ports and
@@ -79,6 +80,7 @@ type apiJob struct {
 	apiRules
 	TaskGroups              []*apiGroup
 	Multiregion, JobSummary *struct{}
+	CreateIndex             uint64
 }
 
 type apiGroup struct {
@@ -99,6 +101,7 @@ type apiTask struct {
 	Services  []apiService
 	Consul    apiConsul
 	Templates []apiOnChange
+	Secrets   []struct{ Provider jsondoc.Text }
 	Vault     *struct {
 		Cluster jsondoc.Text
 		apiOnChange
@@ -116,7 +119,9 @@ type apiTask struct {
 type jobReader struct {
 	job     jsondoc.Value
 	options Options
-	err     error
+	// submitted means that a server has had the job, and added its constraints.
+	submitted bool
+	err       error
 }
 
 func (j *jobReader) fail(path, format string, args ...any) {
@@ -143,6 +148,7 @@ func (j *jobReader) read() ([]constraint.Requirements, error) {
 	if len(job.TaskGroups) > maxGroups {
 		j.fail("TaskGroups", "%d groups are more than the limit of %d", len(job.TaskGroups), maxGroups)
 	}
+	j.submitted = job.CreateIndex > 0
 	shared := j.readJobLevel(&job)
 	var groups []constraint.Requirements
 	for i, g := range job.TaskGroups {
@@ -177,6 +183,9 @@ func (j *jobReader) readJobLevel(job *apiJob) constraint.Requirements {
 	j.check("Datacenters", constraint.Requirements{Datacenters: r.Datacenters}.Validate())
 	j.check("NodePool", constraint.Requirements{Pool: r.Pool}.Validate())
 	j.addRules(&r, "", job.apiRules, jobLevel)
+	if !j.submitted {
+		r.Constraints = append(r.Constraints, secretConstraints(job)...)
+	}
 	if job.Type == "system" || job.Type == "sysbatch" {
 		r.Distinct = append(r.Distinct, constraint.Distinct{}) // Each group runs once on a node.
 	}
@@ -218,7 +227,11 @@ func (j *jobReader) readGroup(path string, g *apiGroup, r constraint.Requirement
 		devices = append(devices, j.readDevices(&r, path+".Resources.Devices", t.Resources.Devices)...)
 		reportTask(&r, path, t)
 	}
-	r.Constraints = slices.Concat(r.Constraints, impliedConstraints(g), devices)
+	if !j.submitted {
+		r.Constraints = append(r.Constraints, impliedConstraints(g)...)
+		reportProxies(&r, path, g.Services)
+	}
+	r.Constraints = append(r.Constraints, devices...)
 	if j.err == nil {
 		j.check(path, r.Validate())
 	}

@@ -73,7 +73,7 @@ func rule(left, op, right string) constraint.Constraint {
 }
 
 func TestEveryPartOfAJob(t *testing.T) {
-	got := readJob(t, `{"ID": "shop", "Namespace": "prod", "Datacenters": ["eu-*"], "NodePool": "gpu", "Multiregion": {},
+	got := readJob(t, `{"ID": "shop", "Namespace": "prod", "Datacenters": ["eu-*"], "NodePool": "gpu", "Multiregion": {}, "CreateIndex": 7,
 		"Constraints": [null, {"LTarget": "${meta.tier}", "Operand": "=", "RTarget": 1.10},
 			{"Operand": "distinct_property", "LTarget": "${meta.rack}", "RTarget": "2"},
 			{"Operand": "distinct_hosts", "RTarget": "false"}, {"Operand": "distinct_hosts"}],
@@ -139,7 +139,9 @@ func TestConstraintsThatTheServerAdds(t *testing.T) {
 	}{
 		{"Vault", task(`"Vault": {}`), []constraint.Expr{exec, rule("${attr.vault.version}", "semver", ">= 0.6.1")}},
 		{"a named Vault", task(`"Vault": {"Cluster": "pci"}`), []constraint.Expr{exec, rule("${attr.vault.pci.version}", "semver", ">= 0.6.1")}},
-		{"Consul, once", group(`"Services": [{}, {"Provider": "consul", "Cluster": "default"}]`), []constraint.Expr{rule("${attr.consul.version}", "semver", ">= 1.7.0")}},
+		{"Consul, once", group(`"Services": [{}, {"Provider": "consul", "Cluster": "default"}]`), []constraint.Expr{rule("${attr.consul.version}", "semver", ">= 1.8.0")}},
+		{"a secret", task(`"Secrets": [{"Provider": "aws"}]`), []constraint.Expr{rule("${attr.plugins.secrets.aws.version}", "is_set", ""), exec}},
+		{"a submitted job has its server's own", `{"ID": "j", "CreateIndex": 7, "TaskGroups": [{"Name": "g", "Services": [{}]}]}`, nil},
 		{"a partition", group(`"Consul": {"Partition": "p1"}`), []constraint.Expr{rule("${attr.consul.partition}", "=", "p1")}},
 		{
 			"the group's own version wins",
@@ -148,7 +150,7 @@ func TestConstraintsThatTheServerAdds(t *testing.T) {
 		},
 		{"Nomad's services", task(`"Services": [{"Provider": "nomad", "Checks": [{}]}]`), []constraint.Expr{exec, discovery, rule("${attr.nomad.version}", "semver", ">= 1.4.0")}},
 		{
-			"a submitted job has them already",
+			"one that is written is not repeated",
 			group(`"Services": [{"Provider": "nomad"}], "Constraints": [{"LTarget": "${attr.nomad.service_discovery}", "Operand": "=", "RTarget": "true"}]`),
 			[]constraint.Expr{discovery},
 		},
@@ -161,6 +163,16 @@ func TestConstraintsThatTheServerAdds(t *testing.T) {
 		if diff := cmp.Diff(tt.want, readJob(t, tt.job)[0].Constraints); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", tt.name, diff)
 		}
+	}
+}
+
+func TestABridgedSidecar(t *testing.T) {
+	g := readJob(t, group(`"Networks": [{"Mode": "bridge"}], "Services": [{"Connect": {"SidecarService": {}}}]`))[0]
+	if !slices.Contains(g.Constraints, constraint.Expr(rule("${attr.plugins.cni.version.portmap}", "semver", ">= 0.4.0"))) {
+		t.Errorf("no plugin is required by %v", g.Constraints)
+	}
+	if !strings.Contains(fmt.Sprint(g.Unjudged), "TaskGroups[0].Services[0].Connect: the proxy task") {
+		t.Errorf("the proxy is not among %v", g.Unjudged)
 	}
 }
 

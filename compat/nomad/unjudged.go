@@ -64,3 +64,11 @@ func reportNetworks(r *constraint.Requirements, path string, networks []apiNetwo
 		}
 	}
 }
+
+func reportProxies(r *constraint.Requirements, path string, services []apiService) {
+	for i, s := range services {
+		if s.Connect.SidecarService != nil || s.Connect.Gateway != nil {
+			report(r, item(path, "Services", i)+".Connect", "the proxy task that a server adds; read the submitted job to judge it")
+		}
+	}
+}
