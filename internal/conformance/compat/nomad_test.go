@@ -1,0 +1,114 @@
+package compat
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/muster/muster/compat/nomad"
+	"github.com/muster/muster/internal/conformance/peer"
+	"github.com/muster/muster/nodeclass"
+)
+
+// A shell runs a command line with the nomad program pointed at one agent.
+type shell func(line string) []byte
+
+func startNomad(t *testing.T) shell {
+	bin, ports, dir := filepath.Dir(peer.Path(t, "nomad")), peer.Ports(t, 4), t.TempDir()
+	safe, err := os.ReadFile("testdata/nomad-safe.hcl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := strings.NewReplacer("24646", fmt.Sprint(ports[0]), "24647", fmt.Sprint(ports[1]),
+		"24648", fmt.Sprint(ports[2]), "24500", fmt.Sprint(ports[3])).Replace(string(safe))
+	if err := os.WriteFile(filepath.Join(dir, "agent.hcl"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	peer.Start(t, "nomad", "agent", "-config", filepath.Join(dir, "agent.hcl"), "-data-dir", filepath.Join(dir, "data"), "-network-interface", "lo")
+	try := func(line string) ([]byte, error) {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
+		cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + dir, "CHECKPOINT_DISABLE=1", fmt.Sprint("NOMAD_ADDR=http://127.0.0.1:", ports[0])}
+		var stderr bytes.Buffer
+		cmd.Stderr = &stderr
+		out, err := cmd.Output()
+		if err != nil {
+			err = fmt.Errorf("%s: %w: %s", line, err, &stderr)
+		}
+		return out, err
+	}
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(time.Second) {
+		out, err := try("nomad node status")
+		if bytes.Contains(out, []byte("ready")) {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatalf("no node became ready: %s %v", out, err)
+		}
+	}
+	return func(line string) []byte {
+		out, err := try(line)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return out
+	}
+}
+
+func TestBesideNomad(t *testing.T) {
+	sh := startNomad(t)
+	checkExportAdvice(t, sh)
+	checkImpliedConstraints(t, sh)
+}
+
+// checkExportAdvice runs the command that the refusal of a node list gives.
+func checkExportAdvice(t *testing.T, sh shell) {
+	_, err := nomad.ReadNodes(bytes.NewReader(sh("nomad node status -json")))
+	if err == nil {
+		t.Fatal("the node list was accepted")
+	}
+	_, advice, _ := strings.Cut(err.Error(), "\n")
+	advice, _, _ = strings.Cut(advice, ">")
+	nodes, err := nomad.ReadNodes(bytes.NewReader(sh(advice)))
+	if err != nil || len(nodes) != 1 {
+		t.Fatalf("%s gives %d nodes: %v", advice, len(nodes), err)
+	}
+	var api struct{ ComputedClass string }
+	if err := json.Unmarshal(sh("nomad operator api /v1/node/"+nodes[0].ID), &api); err != nil {
+		t.Fatal(err)
+	}
+	if got := nodeclass.NomadID(nodes[0]); got != api.ComputedClass {
+		t.Errorf("NomadID = %s, but the server has %s", got, api.ComputedClass)
+	}
+}
+
+// checkImpliedConstraints wants the same tests from a job before and after the
+// server has added its own.
+func checkImpliedConstraints(t *testing.T, sh shell) {
+	tests := func(job []byte) map[string][]string {
+		groups, err := nomad.ReadRequirements(bytes.NewReader(job), nomad.Options{})
+		if err != nil || len(groups) == 0 {
+			t.Fatalf("read %d groups: %v", len(groups), err)
+		}
+		byGroup := map[string][]string{}
+		for _, g := range groups {
+			for _, e := range g.Exprs() {
+				byGroup[g.Group] = append(byGroup[g.Group], e.String())
+			}
+			slices.Sort(byGroup[g.Group])
+		}
+		return byGroup
+	}
+	written := tests(sh("nomad job run -output testdata/implied.nomad.hcl"))
+	sh("nomad job run -detach testdata/implied.nomad.hcl")
+	if diff := cmp.Diff(tests(sh("nomad job inspect implied")), written); diff != "" {
+		t.Errorf("(-submitted +written):\n%s", diff)
+	}
+}
