@@ -45,6 +45,16 @@ func (s *nodeSource) read(ctx context.Context, con *console) ([]*muster.Node, er
 	return nodes, err
 }
 
+func indexOf(nodes []*muster.Node) (*constraint.Snapshot, error) {
+	index := constraint.NewIndex()
+	for _, n := range nodes {
+		if err := index.Put(n); err != nil {
+			return nil, err
+		}
+	}
+	return index.Snapshot(), nil
+}
+
 // A workload is one thing to judge: an expression, a task group or a pod.
 type workload struct {
 	// name is as in "storefront/web", and empty for an expression.
@@ -57,17 +67,33 @@ type workload struct {
 // warnOfUnjudged says what w asks for that a match does not promise.
 func (w workload) warnOfUnjudged(con *console) {
 	for _, u := range w.requirements.Unjudged {
-		con.warnf("%s: not judged: %s", show.Safe(w.name), u)
+		con.warnf("%snot judged: %s", w.prefix(), u)
 	}
+}
+
+func (w workload) warnOfMistakes(con *console, warnings []constraint.Warning) {
+	for _, warning := range warnings {
+		con.warnf("%swarning: %s", w.prefix(), warning)
+	}
+}
+
+// prefix starts a line about w.
+func (w workload) prefix() string {
+	if w.name == "" {
+		return ""
+	}
+	return show.Safe(w.name) + ": "
 }
 
 // A workloadSource is the argument EXPR, and --job with the flags that serve it.
 type workloadSource struct {
+	flags      *pflag.FlagSet
 	file, only string
 	options    auto.Options
 }
 
 func (s *workloadSource) declare(flags *pflag.FlagSet) {
+	s.flags = flags
 	flags.StringVar(&s.file, "job", "", "judge each group of the Nomad job, or each Kubernetes workload, in `FILE`")
 	flags.StringVar(&s.only, "only", "", "with --job, judge only the group or workload called `NAME`")
 	flags.BoolVar(&s.options.Nomad.OneModel, "one-model", false, "with --job, serve a device request from one model, as Nomad did before 1.11")
@@ -80,6 +106,8 @@ func (s *workloadSource) read(con *console, args []string) ([]workload, error) {
 	switch {
 	case len(args) > 1:
 		return nil, fmt.Errorf("give one expression, in quotes: '%s'", show.Safe(strings.Join(args, " ")))
+	case s.file == "" && s.flags.Changed("job"):
+		return nil, errors.New("--job needs the name of a file")
 	case len(args) == 0 && s.file == "":
 		return nil, errors.New("give an expression, such as 'attr.kernel.name = linux', or --job FILE")
 	case s.only != "" && s.file == "":

@@ -55,6 +55,7 @@ type matchResult struct {
 	Matches  []nodeRef             `json:"matches"`
 	Reports  []nodeReport          `json:"reports,omitempty"`
 	Unjudged []constraint.Unjudged `json:"unjudged,omitempty"`
+	Warnings []constraint.Warning  `json:"warnings,omitempty"`
 }
 
 type nodeRef struct {
@@ -77,14 +78,20 @@ func (m *matchRun) run(ctx context.Context, con *console, args []string) (status
 	if err != nil {
 		return statusError, err
 	}
+	fleet, err := indexOf(nodes)
+	if err != nil {
+		return statusError, err
+	}
 	slices.SortFunc(nodes, func(a, b *muster.Node) int {
 		return cmp.Or(strings.Compare(nodeName(a), nodeName(b)), strings.Compare(a.ID, b.ID))
 	})
 	st := statusYes
 	results := make([]matchResult, len(workloads))
 	for i, w := range workloads {
+		results[i] = m.judge(w, nodes, fleet)
 		w.warnOfUnjudged(con)
-		if results[i] = m.judge(w, nodes); len(results[i].Matches) == 0 {
+		w.warnOfMistakes(con, results[i].Warnings)
+		if len(results[i].Matches) == 0 {
 			st = statusNo
 		}
 	}
@@ -98,17 +105,18 @@ func (m *matchRun) run(ctx context.Context, con *console, args []string) (status
 		if i > 0 {
 			con.printf("\n")
 		}
-		m.print(con, workloads[i].name, result)
+		m.print(con, workloads[i].prefix(), result)
 	}
 	return st, nil
 }
 
-func (m *matchRun) judge(w workload, nodes []*muster.Node) matchResult {
-	r := w.requirements
+func (m *matchRun) judge(w workload, nodes []*muster.Node, fleet *constraint.Snapshot) matchResult {
+	r, fits := w.requirements, fleet.Select(w.program)
 	result := matchResult{Job: r.Job, Group: r.Group, Nodes: len(nodes), Matches: []nodeRef{}, Unjudged: r.Unjudged}
+	result.Warnings = fleet.Lint(w.program)
 	for _, n := range nodes {
 		ref := nodeRef{n.ID, nodeName(n)}
-		if w.program.Match(n) {
+		if fits.Contains(n.ID) {
 			result.Matches = append(result.Matches, ref)
 		}
 		if m.verbose || len(nodes) == 1 {
@@ -118,12 +126,9 @@ func (m *matchRun) judge(w workload, nodes []*muster.Node) matchResult {
 	return result
 }
 
-func (m *matchRun) print(con *console, name string, result matchResult) {
-	if name != "" {
-		name = show.Safe(name) + ": "
-	}
+func (m *matchRun) print(con *console, prefix string, result matchResult) {
 	if result.Nodes == 1 {
-		m.printReport(con, name, result.Reports[0])
+		m.printReport(con, prefix, result.Reports[0])
 		return
 	}
 	verb, hint := "match", ""
@@ -132,7 +137,7 @@ func (m *matchRun) print(con *console, name string, result matchResult) {
 	} else if len(result.Matches) == 0 && result.Nodes > 0 && !m.verbose {
 		hint = `; "muster explain" with the same arguments says why`
 	}
-	con.printf("%s%d of %d nodes %s%s\n", name, len(result.Matches), result.Nodes, verb, hint)
+	con.printf("%s%d of %d nodes %s%s\n", prefix, len(result.Matches), result.Nodes, verb, hint)
 	for _, report := range result.Reports {
 		con.printf("\n")
 		m.printReport(con, "", report)
@@ -169,10 +174,26 @@ func appendVerdicts(rows [][]string, indent string, verdicts []constraint.Verdic
 		if v.Holds {
 			holds = "yes"
 		}
-		rows = append(rows, []string{"", holds, indent + shorten(v.Test, testWidth), shorten(valueSeen(v), valueWidth)})
+		rows = append(rows, []string{"", holds, indent + shorten(testLabel(v), testWidth), shorten(valueSeen(v), valueWidth)})
 		rows = appendVerdicts(rows, indent+"  ", v.Parts)
 	}
 	return rows
+}
+
+// testLabel returns v's test, or only the word that joins its parts, as those
+// get rows of their own.
+func testLabel(v constraint.Verdict) string {
+	if len(v.Parts) > 0 {
+		switch e, _ := constraint.Parse(v.Test); e.(type) {
+		case constraint.And:
+			return "all of"
+		case constraint.Or:
+			return "any of"
+		case constraint.Not:
+			return "not"
+		}
+	}
+	return v.Test
 }
 
 // valueSeen returns what the node has for v's test: the bare value if the test
@@ -184,8 +205,16 @@ func valueSeen(v constraint.Verdict) string {
 		return v.Reason // Device requests that fail only together.
 	case len(v.Parts) > 0:
 		return ""
-	case space != "attr" && space != "meta" && space != "node", strings.Contains(v.Want, "${"):
+	case space != "attr" && space != "meta" && space != "node":
 		return v.Reason
+	case strings.Contains(v.Want, "${"): // Want holds the other key's value.
+		return bareValue(v) + ", wanted " + v.Want
+	}
+	return bareValue(v)
+}
+
+func bareValue(v constraint.Verdict) string {
+	switch {
 	case v.Absent:
 		return "(not set)"
 	case v.Have == "" || v.Have != strings.TrimSpace(v.Have):
