@@ -6,6 +6,8 @@ import (
 )
 
 // A HealthStatus is the latest result of one check of a [Workload], its Owner.
+// Its name is unique in the tenancy, not in the owner, so build it from both:
+// "web-1-http".
 type HealthStatus struct {
 	Header
 	// Type says what sort of check this is, such as "http". It is required.
