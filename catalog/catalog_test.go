@@ -189,3 +189,12 @@ func TestReadersSeeWholeChanges(t *testing.T) {
 	}
 	wg.Wait()
 }
+
+func TestAppendingToAnEndpointSparesTheNext(t *testing.T) {
+	c := reconcile(t, service("web"), workload("web-1", ""), workload("web-2", ""))
+	got := c.Result().Endpoints[0].Endpoints
+	first := &got[0]
+	first.Addresses[0].Ports = append(first.Addresses[0].Ports, "more")
+	first.Addresses, first.Ports = append(first.Addresses, Address{}), append(first.Ports, Port{})
+	equal(t, "the next endpoint", got[1], c.Result().Endpoints[0].Endpoints[1])
+}

@@ -9,8 +9,6 @@ package metafilter
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -21,7 +19,7 @@ import (
 const (
 	MaxBytes       = 8 << 10
 	MaxGroups      = 128    // pairs of parentheses, nested or not
-	MaxPatternSize = 10_000 // all patterns together, with repetitions written out
+	MaxPatternSize = 10_000 // all patterns together, with repetitions and classes written out
 )
 
 const variable = "metadata"
@@ -104,7 +102,7 @@ func (c *compiler) compile(e grammar.Expression, t *tree, loop *grammar.Collecti
 		return func(m map[string]string, p Pair) bool { return left(m, p) || right(m, p) }, err
 	case *grammar.CollectionExpression:
 		if loop != nil {
-			return nil, errors.New("any and all cannot be nested; join them with and, or or")
+			return nil, errors.New("any and all cannot be nested; put them side by side")
 		}
 		return c.quantifier(e, t)
 	case *grammar.MatchExpression:
@@ -216,35 +214,4 @@ func (c *compiler) matchText(op grammar.MatchOperator, operand string) (func(str
 		return c.pattern(operand)
 	}
 	return nil, errors.New(`text is never nil; use is empty, or "KEY" in metadata`)
-}
-
-func (c *compiler) pattern(text string) (func(string) bool, error) {
-	parsed, err := syntax.Parse(text, syntax.Perl)
-	if err != nil {
-		return nil, err
-	}
-	if c.patternSize += size(parsed); c.patternSize > MaxPatternSize {
-		return nil, fmt.Errorf("the patterns, with their repetitions written out, pass the limit of %d characters", MaxPatternSize)
-	}
-	re, err := regexp.Compile(text)
-	if err != nil {
-		return nil, err
-	}
-	return re.MatchString, nil
-}
-
-// size estimates the length of re's program, on which both compiling and
-// matching depend. It cannot overflow, as the parser bounds nested repetition.
-func size(re *syntax.Regexp) int {
-	n := 0
-	for _, sub := range re.Sub {
-		n += size(sub)
-	}
-	switch re.Op {
-	case syntax.OpLiteral:
-		return len(re.Rune)
-	case syntax.OpRepeat:
-		return n * max(re.Min, re.Max, 1)
-	}
-	return n + 1
 }

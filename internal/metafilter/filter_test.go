@@ -93,7 +93,7 @@ func refused() map[string]string {
 		`metadata.zone = "/a" or (metadata.b == c)`:                  `at "= \"/a\" or (...)": expected`,
 		`(metadata.a == b) and (metadata.zone ==)`:                   `at the end of "metadata.zone ==": expected`,
 		`metadata.zone == "a`:                                        `quote at byte 18 is not closed`,
-		`metadata.zone == "\q"`:                                      `invalid syntax`,
+		`metadata.zone == "\q"`:                                      `: invalid syntax`,
 		`(metadata.zone == a`:                                        `not closed`,
 		`metadata.zone == a)`:                                        `byte 19 closes nothing`,
 		`()`:                                                         `expected`,
@@ -105,6 +105,21 @@ func refused() map[string]string {
 		strings.Repeat(" ", MaxBytes+1):                              `limit of 8192`,
 		`metadata.a matches "` + strings.Repeat("a{1000}", 11) + `"`: `limit of 10000`,
 		strings.Repeat(`metadata.a matches "(ab){1000}" or `, 4) + "metadata is empty": `limit of 10000`,
+	}
+}
+
+func TestUnicodeClassesCount(t *testing.T) {
+	for pattern, want := range map[string]bool{
+		`(?i)^[a-zа-я-]+\pL[\x{100}-\x{17F}]-`:               true,
+		strings.Repeat("[B-\U0001E942]", 500):                true,
+		"(?i)" + strings.Repeat("[B-\U0001E942]", 500):       false,
+		"(?si:" + strings.Repeat(`[B-\x{1E942}]`, 500) + ")": false,
+		strings.Repeat(`\pL\PL`, 60):                         false,
+	} {
+		_, err := Compile("metadata.a matches `" + pattern + "`")
+		if (err == nil) != want || err != nil && !strings.Contains(err.Error(), "limit of 10000") {
+			t.Errorf("%.40s: got %v, want accepted = %t", pattern, err, want)
+		}
 	}
 }
 

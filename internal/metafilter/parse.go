@@ -116,6 +116,9 @@ func (t *tree) syntaxError(level string, err error) error {
 	if _, err := fmt.Sscanf(message, "%d:%d (%d)", &line, &column, &offset); err == nil {
 		_, message, _ = strings.Cut(message, ": ")
 	}
+	if strings.HasPrefix(message, "rule ") {
+		_, message, _ = strings.Cut(message, ": ")
+	}
 	message = strings.Replace(message, "no match found, expected:", "expected", 1)
 
 	restore := []string{escapedSlash, `"/`}
