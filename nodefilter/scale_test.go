@@ -114,9 +114,16 @@ func TestConvergedNodeAllocatesNothing(t *testing.T) {
 // BenchmarkScaling asks every query and makes a plan, for 10,000 nodes and for
 // 100,000. Ten times the nodes may take 12 times the bytes and 50 times the time.
 func BenchmarkScaling(b *testing.B) {
-	for _, state := range []string{"drifted", "converged"} {
+	for _, state := range []string{"drifted", "converged", "all-outdated"} {
 		b.Run(state, func(b *testing.B) {
 			sizes := []rollout.Input{fleet(10_000, state == "drifted"), fleet(100_000, state == "drifted")}
+			for _, in := range sizes {
+				for _, n := range in.Desired.Nodes {
+					if state == "all-outdated" {
+						n.Services[kube.Proxy] = spec.Service{Image: "proxy:3"}
+					}
+				}
+			}
 			var best [2]time.Duration
 			var bytes, allocs [2]float64
 			for b.Loop() {

@@ -1,16 +1,137 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
+	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/muster/muster/internal/show"
+	"github.com/muster/muster/nodefilter/rollout"
+	"github.com/muster/muster/spec"
+	"github.com/muster/muster/spec/specfile"
 )
 
 func planCommand() command {
-	return command{name: "plan", summary: "Not built yet", setup: func(*pflag.FlagSet) action {
-		return func(context.Context, *console, []string) (status, error) {
-			return statusError, errors.ErrUnsupported
+	return command{
+		name:    "plan",
+		usage:   "[flags] DESIRED [CURRENT]",
+		summary: "Show the steps that are safe for a cluster now, and why the rest are held",
+		examples: `
+  muster plan --policy docs/samples/cluster-policy.yaml docs/samples/cluster-desired.yaml docs/samples/cluster-current.yaml
+  kubectl get nodes -o json | muster plan --nodes - --policy policy.yaml desired.yaml current.yaml
+  cat desired.json policy.json current.json | muster plan --json -    # one stream with all three
+
+Nothing is changed. The exit status is 0 if the cluster is as desired, and otherwise 1.`,
+		setup: func(flags *pflag.FlagSet) action {
+			var p planRun
+			flags.StringVar(&p.policy, "policy", "", "follow the policy in `FILE`; by default the one in DESIRED, or one node at a time")
+			p.nodes.declare(flags)
+			flags.Lookup("nodes").Usage = "let the policy read the nodes in `FILE`, from muster, Nomad or Kubernetes, and not the labels"
+			flags.StringArrayVar(&p.secrets, "secret", nil,
+				"hide the values of changes whose path, text or argument matches this `PATTERN`; may be repeated")
+			flags.BoolVar(&p.json, "json", false, "print JSON")
+			return p.run
+		},
+	}
+}
+
+type planRun struct {
+	policy  string
+	nodes   nodeSource
+	secrets []string
+	json    bool
+}
+
+func (p *planRun) run(ctx context.Context, con *console, args []string) (status, error) {
+	in, err := p.read(ctx, con, args)
+	if err != nil {
+		return statusError, err
+	}
+	in.Desired.Rules.Secrets = append(in.Desired.Rules.Secrets, p.secrets...)
+	plan, err := rollout.Next(in)
+	if err != nil {
+		return statusError, err
+	}
+	for _, warning := range plan.Warnings {
+		con.warnf("%s", warning)
+	}
+	st := statusNo
+	if plan.Converged() {
+		st = statusYes
+	}
+	if p.json {
+		return st, con.printJSON(struct {
+			Converged bool `json:"converged"`
+			rollout.Plan
+		}{plan.Converged(), plan})
+	}
+	printPlan(con, plan)
+	return st, nil
+}
+
+func (p *planRun) read(ctx context.Context, con *console, args []string) (in rollout.Input, err error) {
+	if len(args) != 1 && len(args) != 2 {
+		return in, errors.New("give a file of desired state and a file of current state; see muster plan --help")
+	}
+	ownPolicy := p.nodes.flags.Changed("policy")
+	in.Desired, err = readFile(con, args[0], func(r io.Reader) (*spec.DesiredCluster, error) {
+		var again bytes.Buffer
+		desired, err := specfile.ReadDesired(io.TeeReader(r, &again))
+		if err == nil && len(args) == 1 {
+			in.Current, err = specfile.ReadCurrent(bytes.NewReader(again.Bytes()))
 		}
-	}}
+		if err == nil && !ownPolicy {
+			in.Policy, err = specfile.ReadPolicy(&again)
+			if _, none := errors.AsType[*specfile.KindError](err); none {
+				err = nil
+			}
+		}
+		return desired, err
+	})
+	if err == nil && len(args) == 2 {
+		in.Current, err = readFile(con, args[1], specfile.ReadCurrent)
+	}
+	if err == nil && ownPolicy {
+		in.Policy, err = readFile(con, p.policy, specfile.ReadPolicy)
+	}
+	if err == nil && !p.nodes.isHost() {
+		if in.Nodes, err = p.nodes.read(ctx, con); err == nil && len(in.Nodes) == 0 {
+			err = errors.New("leave out --nodes to let the policy read the labels")
+		}
+	}
+	return in, err
+}
+
+func printPlan(con *console, plan rollout.Plan) {
+	section := func(title string, lines int, printLine func(int)) {
+		if lines > 0 {
+			con.printf("%s:\n", title)
+			for i := range lines {
+				printLine(i)
+			}
+			con.printf("\n")
+		}
+	}
+	section("Unavailable", len(plan.Unavailable), func(i int) {
+		con.printf("  %s %s\n", show.Safe(plan.Unavailable[i].Node), show.Safe(plan.Unavailable[i].Reason))
+	})
+	section("Safe now", len(plan.Steps), func(i int) {
+		con.printf("  %s\n", plan.Steps[i])
+		for _, c := range plan.Steps[i].Changes {
+			con.printf("      %s\n", c)
+			for line := range strings.Lines(c.LineDiff()) {
+				con.printf("          %s\n", strings.TrimSuffix(line, "\n"))
+			}
+		}
+	})
+	section("Held", len(plan.Held), func(i int) { con.printf("  %s\n", plan.Held[i]) })
+	if plan.Converged() {
+		con.printf("No steps: the cluster is as desired.\n")
+	} else {
+		con.printf("Plan: %s to take now, %d held.\n", counted(len(plan.Steps), "step", "steps"), len(plan.Held))
+	}
 }

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/muster/muster/nodefilter/rollout"
+)
+
+const (
+	clusterDesired = "../../docs/samples/cluster-desired.yaml"
+	clusterCurrent = "../../docs/samples/cluster-current.yaml"
+	clusterPolicy  = "../../docs/samples/cluster-policy.yaml"
+)
+
+func TestPlanJSON(t *testing.T) {
+	got := runMuster(t, "", "plan", "--json", "--policy", clusterPolicy, clusterDesired, clusterCurrent)
+	want, err := os.ReadFile("testdata/plan.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got != (result{status: statusNo, stdout: string(want)}) {
+		t.Errorf("got %+v, want status 1 and testdata/plan.json", got)
+	}
+	var plan rollout.Plan
+	if err := json.Unmarshal(want, &plan); err != nil || plan.Steps[0].Member.ID != "fd422379fda50e48" {
+		t.Errorf("read back: %+v, %v", plan, err)
+	}
+}
+
+func TestPlanReadsOneStream(t *testing.T) {
+	stream := ""
+	for _, name := range []string{clusterCurrent, clusterPolicy, clusterDesired} {
+		data, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		stream += "---\n" + string(data)
+	}
+	want := runMuster(t, "", "plan", "--policy", clusterPolicy, clusterDesired, clusterCurrent)
+	if got := runMuster(t, stream, "plan", "-"); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestPlan(t *testing.T) {
+	const policy = "kind: Policy\nversion: 1\n"
+	withPolicy := []string{"plan", "--policy", "-", clusterDesired, clusterCurrent}
+	withNodes := []string{"plan", "--nodes", "-", "--policy", clusterPolicy, clusterDesired, clusterCurrent}
+	for _, tt := range []struct {
+		name, stdin string
+		args        []string
+		status      status
+		want        string
+	}{
+		{
+			"converged", "{kind: Desired, version: 1, nodes: [{id: a}]}\n---\n{kind: Current, version: 1, nodes: [{id: a, ready: true}]}",
+			[]string{"plan", "-"}, statusYes, "No steps",
+		},
+		{"the default policy", "", []string{"plan", clusterDesired, clusterCurrent}, statusNo, "the budget of 1 unavailable is used by cp-4"},
+		{"a pause", policy + "max_unavailable: 0", withPolicy, statusNo, "the budget is 0"},
+		{"a secret", "", []string{"plan", "--secret", "labels.*", clusterDesired, clusterCurrent}, statusNo, "drain: (secret)"},
+		{"facts from nodes", `{"id":"gpu-1","meta":{"gpu":"true"}}`, withNodes, statusNo, "web-1: no Node describes it"},
+		{"no nodes", `[]`, withNodes, statusError, "leave out --nodes"},
+		{"a misspelt service", policy + "services: {kublet: {}}", withPolicy, statusNo, `did you mean "kubelet"`},
+		{"a misspelt key", policy + "max_unavailabel: 2", withPolicy, statusError, "line 3"},
+		{"a bad constraint", policy + "canary: meta.ring =", withPolicy, statusError, "policy: canary: "},
+		{"a ring of services", policy + "services: {a: {needs: [a]}}", withPolicy, statusError, "waits for itself"},
+		{"swapped files", "", []string{"plan", clusterCurrent, clusterDesired}, statusError, "cluster-current.yaml: "},
+		{"no current state", "", []string{"plan", clusterDesired}, statusError, "Current"},
+		{"no files", "", []string{"plan"}, statusError, "see muster plan --help"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			if got := runMuster(t, tt.stdin, tt.args...); got.status != tt.status || !strings.Contains(got.stdout+got.stderr, tt.want) {
+				t.Errorf("got %+v, want status %d and %q", got, tt.status, tt.want)
+			}
+		})
+	}
+}
