@@ -50,19 +50,19 @@ func TestMatchShowsOneNodesValues(t *testing.T) {
 a\x1b[2J does not match
 class v2:…
 
-  HOLDS  TEST                       VALUE
-  yes    meta.note is_set           one\ntwo
+  HOLDS  TEST                     VALUE
+  yes    meta.note is_set         one\ntwo
   yes    any of
-  no       meta.empty = x           ""
+  no       meta.empty = x         ""
   yes      not
   no         all of
-  yes          ready                the node is ready
-  no           meta.note = x        one\ntwo
-  no     meta.notes is_set          (not set)
-  yes    meta.low < ${meta.high}    1, wanted < ${meta.high} (2)
-  no     all of                     the devices meet each request alone, but not all of them together
-  yes      device gpu               device gpu: 1 of 1 found
-  yes      device acme/gpu          device acme/gpu: 1 of 1 found
+  yes          ready              the node is ready, wanted not ready
+  no           meta.note = x      one\ntwo
+  no     meta.notes is_set        (not set)
+  yes    meta.low < ${meta.high}  1, wanted < ${meta.high} (2)
+  no     all of                   the devices meet each request alone, but not all of them together
+  yes      device gpu             device gpu: 1 of 1 found
+  yes      device acme/gpu        device acme/gpu: 1 of 1 found
 `, "muster: warning: meta.notes is_set: no node has meta.notes; the nearest is meta.note\n"},
 		`{"id": "a\u001b[2J", "meta": {"note": "one\ntwo", "empty": "", "low": 1, "high": 2},
 		  "devices": [{"vendor": "acme", "type": "gpu", "instances": [{"id": "0", "healthy": true}]}]}`,
