@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/muster/muster/internal/dfa"
 )
 
 // The limits on regular expressions. A pattern's size is its length with every
@@ -36,7 +38,7 @@ func compilePattern(pattern string, total *int) (func(string) bool, error) {
 	if err != nil {
 		return nil, patternError(pattern, err)
 	}
-	return re.MatchString, nil
+	return dfa.New(re).Match, nil
 }
 
 func expandedSize(re *syntax.Regexp) int {
