@@ -1,6 +1,10 @@
 package constraint
 
-import "github.com/muster/muster"
+import (
+	"slices"
+
+	"github.com/muster/muster"
+)
 
 // A Program is a compiled conjunction of Exprs. It is immutable, tied to no
 // index, and safe for concurrent use.
@@ -78,4 +82,46 @@ func (p *Program) String() string {
 		all[i] = p.tests[i].expr
 	}
 	return all.String()
+}
+
+// Tests returns a copy of each of p's tests, in the order of a [Report]'s
+// verdicts. All device requests are one test, an [And] if there are several.
+// Compiling them gives a Program like p.
+func (p *Program) Tests() []Expr {
+	if p == nil {
+		return []Expr{Or{}}
+	}
+	tests := make([]Expr, len(p.tests))
+	for i := range p.tests {
+		tests[i] = cloneExpr(p.tests[i].expr)
+	}
+	return tests
+}
+
+// cloneExpr copies an Expr that has been compiled.
+func cloneExpr(e Expr) Expr {
+	switch e := e.(type) {
+	case And:
+		return And(cloneExprs(e))
+	case Or:
+		return Or(cloneExprs(e))
+	case Not:
+		return Not{cloneExpr(e.Expr)}
+	case In:
+		return In{e.Left, slices.Clone(e.Values)}
+	case Tolerations:
+		return slices.Clone(e)
+	case Device:
+		e.Where = slices.Clone(e.Where)
+		return e
+	}
+	return e
+}
+
+func cloneExprs(all []Expr) []Expr {
+	clones := make([]Expr, len(all))
+	for i, e := range all {
+		clones[i] = cloneExpr(e)
+	}
+	return clones
 }

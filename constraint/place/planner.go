@@ -1,0 +1,223 @@
+package place
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/fields"
+	"github.com/muster/muster/internal/store"
+)
+
+// A Placement is one copy of a workload on a node.
+type Placement struct {
+	// Node is the node's ID.
+	Node string `json:"node"`
+	// Job and Group are those of the workload's Requirements.
+	Job   string `json:"job,omitempty"`
+	Group string `json:"group,omitempty"`
+	// Leaving marks a copy that was told to stop and still runs. It holds its
+	// node against a distinct rule on nodes, and counts for nothing else. A copy
+	// that has stopped, or that this plan stops, is simply left out.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// Options are what a Planner needs to know besides the nodes. The zero value
+// means that nothing is placed yet, and that every node has room.
+type Options struct {
+	// Placed are the copies that exist. Those of other jobs, and those on nodes
+	// that the snapshot lacks, are ignored.
+	Placed []Placement
+	// Room, if set, reports whether a node has the free capacity for one more
+	// copy, when this Planner's Place has already put added copies there. It is
+	// asked only about nodes that would otherwise be chosen, and must not use the
+	// Planner. During one call to Place, a node that had no room is not asked again.
+	Room func(node string, added int) bool
+}
+
+// A Planner ranks nodes for one workload and places its copies, on the snapshot
+// that it was made from. Making one costs about as much as a selection for each
+// affinity, plus a little for each copy that exists, so make one for each decision.
+//
+// Nodes rank by [Score.Total], then by the fewest copies of the workload, then by
+// ID. The same nodes and copies always give the same answers.
+//
+// A Planner is not safe for concurrent use. The zero Planner has no nodes.
+type Planner struct {
+	job, group string
+	count      int
+	program    *constraint.Program
+	room       func(node string, added int) bool
+
+	given store.Set // The caller's nodes.
+	nodes store.Set // Those of them that meet the constraints.
+
+	scorer
+	distinct []*distinctRule
+	held     map[heldKey]int // Every copy that counts, for Remove.
+	copies   map[uint32]int  // The workload's own copies that are not leaving, by slot.
+	running  int             // Their total.
+	added    map[uint32]int  // Those that Place made, by slot.
+}
+
+type heldKey struct {
+	slot    uint32
+	group   string
+	leaving bool
+}
+
+// New returns a Planner that places the workload r on those of nodes that meet
+// r's constraints. Pass all of a snapshot's nodes, or any selection from it. The
+// error is that of [constraint.Requirements.Compile].
+func New(nodes constraint.Set, r constraint.Requirements, opts Options) (*Planner, error) {
+	program, err := r.Compile()
+	if err != nil {
+		return nil, err
+	}
+	p := &Planner{
+		job: r.Job, group: r.Group, count: r.Count, program: program, room: opts.Room,
+		given: store.Set(nodes), nodes: store.Set(nodes.Select(program)),
+		held: map[heldKey]int{}, copies: map[uint32]int{}, added: map[uint32]int{},
+	}
+	if p.scorer, err = newScorer(p.nodes, r); err != nil {
+		return nil, err
+	}
+	for _, d := range r.Distinct {
+		rule, err := newDistinctRule(d)
+		if err != nil {
+			return nil, err
+		}
+		p.distinct = append(p.distinct, rule)
+	}
+	for _, c := range opts.Placed {
+		p.Add(c)
+	}
+	return p, nil
+}
+
+// Program returns the workload's compiled constraints, for an explanation or a [Waitlist].
+func (p *Planner) Program() *constraint.Program { return p.program }
+
+// Missing returns how many copies the workload lacks of its Count. Copies that
+// are leaving, or whose nodes are gone, are among them.
+func (p *Planner) Missing() int { return max(p.count-p.running, 0) }
+
+func (p *Planner) snapshot() *store.Snapshot { return p.given.Snapshot() }
+
+func (p *Planner) keyOf(c Placement) (heldKey, bool) {
+	if c.Job != p.job {
+		return heldKey{}, false
+	}
+	slot, ok := p.snapshot().Slot(c.Node)
+	return heldKey{slot, c.Group, c.Leaving}, ok
+}
+
+// Add counts a copy that was placed by other means, as [Options.Placed] does.
+func (p *Planner) Add(c Placement) {
+	if key, ok := p.keyOf(c); ok {
+		p.tally(key, 1)
+	}
+}
+
+// Remove stops counting a copy, which frees its place for the copies that follow.
+// It reports false if no such copy was counted.
+func (p *Planner) Remove(c Placement) bool {
+	key, ok := p.keyOf(c)
+	if !ok || p.held[key] == 0 {
+		return false
+	}
+	p.tally(key, -1)
+	if key.group == p.group && !key.leaving && p.added[key.slot] > 0 {
+		bump(p.added, key.slot, -1)
+	}
+	return true
+}
+
+// tally changes every count that a copy is part of.
+func (p *Planner) tally(c heldKey, delta int) {
+	bump(p.held, c, delta)
+	own := c.group == p.group
+	for _, rule := range p.distinct {
+		if (own || rule.wholeJob) && (!c.leaving || rule.onNodes) {
+			if value, present := p.snapshot().Value(rule.key, c.slot); present {
+				bump(rule.used, value, delta)
+			}
+		}
+	}
+	if !own || c.leaving {
+		return
+	}
+	bump(p.copies, c.slot, delta)
+	p.running += delta
+	for _, s := range p.spreads {
+		if value, present := p.snapshot().Value(s.key, c.slot); present {
+			s.tally(value, delta)
+		}
+	}
+}
+
+// bump changes a count, and keeps no count of zero.
+func bump[K comparable](counts map[K]int, key K, delta int) {
+	if counts[key] += delta; counts[key] == 0 {
+		delete(counts, key)
+	}
+}
+
+func (p *Planner) hasRoom(slot uint32) bool {
+	return p.room == nil || p.room(p.snapshot().ID(slot), p.added[slot])
+}
+
+// Feasible returns the nodes that meet the constraints and the distinct rules for
+// one more copy. It does not ask [Options.Room].
+func (p *Planner) Feasible() constraint.Set { return constraint.Set(p.feasible()) }
+
+func (p *Planner) feasible() store.Set {
+	set := p.nodes
+	for _, rule := range p.distinct {
+		set = rule.open(set)
+	}
+	return set
+}
+
+// Check says whether a node may take one more copy, and why. The verdicts are
+// those of the constraints, then those of the distinct rules, then one for room
+// if [Options.Room] is set and the node passes all else.
+func (p *Planner) Check(node string) constraint.Report {
+	slot, known := p.snapshot().Slot(node)
+	if !known || !p.given.Has(slot) {
+		return constraint.Report{Verdicts: []constraint.Verdict{
+			{Test: "known", Absent: true, Reason: "the node is not among those given"},
+		}}
+	}
+	report := p.program.Check(p.snapshot().Node(slot))
+	for _, rule := range p.distinct {
+		v := rule.verdict(p.snapshot().Value(rule.key, slot))
+		report.Verdicts, report.Fits = append(report.Verdicts, v), report.Fits && v.Holds
+	}
+	if report.Fits && p.room != nil {
+		v := constraint.Verdict{Test: "room", Holds: true, Reason: "the node has room"}
+		if !p.hasRoom(slot) {
+			v.Holds, v.Reason, report.Fits = false, "the node has no room", false
+		}
+		report.Verdicts = append(report.Verdicts, v)
+	}
+	return report
+}
+
+// fieldKey returns the index's name for a target.
+func fieldKey(t constraint.Target) fields.Key {
+	space, name, _ := strings.Cut(t.String(), ".")
+	if plain, err := strconv.Unquote(name); err == nil {
+		name = plain
+	}
+	switch space {
+	case "attr":
+		return fields.Key{Space: fields.Attribute, Name: name}
+	case "meta":
+		return fields.Key{Space: fields.Meta, Name: name}
+	}
+	spaces := [...]fields.Space{fields.ID, fields.Name, fields.Datacenter, fields.Class, fields.Pool}
+	names := [...]string{"unique.id", "unique.name", "datacenter", "class", "pool"}
+	return fields.Key{Space: spaces[slices.Index(names[:], name)]}
+}
