@@ -2,6 +2,7 @@ package constraint
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -113,7 +114,7 @@ func joinReasons(verdicts []Verdict, holds bool) string {
 	more := 0
 	for _, v := range verdicts {
 		switch {
-		case v.Holds != holds || len(reasons) > 0 && reasons[len(reasons)-1] == v.Reason:
+		case v.Holds != holds || slices.Contains(reasons, v.Reason):
 		case len(reasons) == maxReasons:
 			more++
 		default:

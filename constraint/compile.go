@@ -80,6 +80,7 @@ func (c *compiler) fail(path string, err error) {
 func (c *compiler) under(mark int, field string, index int) {
 	for _, e := range c.errs[mark:] {
 		switch {
+		case e.err != nil && e.Path == "": // A limit on the whole has no place.
 		case index >= 0:
 			e.Path = fmt.Sprintf("%s[%d]%s", field, index, e.Path)
 		default:
@@ -126,7 +127,7 @@ func (c *compiler) root(all []Expr) *Program {
 	c.program = &Program{tests: make([]term, 0, n)}
 	c.spare = make([]leaf, min(n, 32))
 	c.conjuncts(all, 0)
-	if c.devices != nil && len(c.errs) == 0 {
+	if c.devices != nil && len(c.errs) == 0 && !c.stopped {
 		c.finishDevices()
 	}
 	return c.program

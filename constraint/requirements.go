@@ -223,8 +223,9 @@ func (r Requirements) checkFields() []*CompileError {
 			fail(fmt.Sprintf("distinct[%d].limit", i), "%d is negative", d.Limit)
 		}
 	}
+	var c compiler // The affinities share one Program's limits.
 	for i, a := range r.Affinities {
-		var c compiler
+		c.errs, c.devices = nil, nil
 		c.root([]Expr{a.Expr})
 		for _, err := range c.errs {
 			err.Path = fmt.Sprintf("affinities[%d].expr%s", i, strings.TrimPrefix(err.Path, "[0]"))
