@@ -138,6 +138,9 @@ func (c cloud) locate(s CloudSettings, host fingerprint.Host) (*service, error) 
 		return nil, nil
 	}
 	if host.HTTP == nil {
+		if s.Provider == c.provider {
+			return nil, errors.New("the cloud is forced, but the Host has no HTTP client")
+		}
 		return unasked("the Host has no HTTP client")
 	}
 	sign := cloudSign{provider: c.provider, sure: true}

@@ -152,8 +152,7 @@ func TestWithholdsRandomKeys(t *testing.T) {
 			published++
 		}
 	}
-	if published > 20 {
+	if published > 5 {
 		t.Errorf("%d of 1,000 random keys under a harmless name are published", published)
 	}
-	t.Logf("%d published", published)
 }

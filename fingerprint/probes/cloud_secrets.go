@@ -57,7 +57,9 @@ func (s CloudSettings) withholds(name, value string) bool {
 	case len(value) > maxCustomValue, strings.ContainsFunc(value, unicode.IsControl):
 		return true
 	}
-	return secretName(name) || secretValue().MatchString(value) || looksRandom(value)
+	// A mail address and an image's digest have the shape of USER:PASSWORD@HOST.
+	harmless := strings.ReplaceAll(strings.TrimPrefix(value, "mailto:"), "@sha256:", " ")
+	return secretName(name) || secretValue().MatchString(harmless) || looksRandom(value)
 }
 
 func secretName(name string) bool {
@@ -81,7 +83,7 @@ func looksRandom(text string) bool {
 			}
 		}
 		mixed := word != strings.ToLower(word) && word != strings.ToUpper(word)
-		if len(word) >= run && mixed && 100*changes >= 45*len(word) {
+		if len(word) >= run && mixed && 100*changes >= 38*len(word) {
 			return true
 		}
 	}

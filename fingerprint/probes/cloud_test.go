@@ -378,6 +378,35 @@ func TestCloudRequired(t *testing.T) {
 	}
 }
 
+func TestCloudWithoutAClient(t *testing.T) {
+	for _, tt := range []struct {
+		settings probes.CloudSettings
+		want     string
+	}{
+		{probes.CloudSettings{}, ""},
+		{probes.CloudSettings{Required: true}, "required, but the Host has no HTTP client"},
+		{probes.CloudSettings{Provider: probes.CloudGCE}, "forced, but the Host has no HTTP client"},
+	} {
+		tt.settings.Endpoint = inMemory
+		_, err := probetest.Run(builtIn(t, probes.Settings{Cloud: tt.settings}, "env_gce"), fingerprint.Host{})
+		failsWith(t, err, tt.want)
+	}
+}
+
+// The serial proves the cloud, and a recording needs no more of it than that.
+func TestCloudSerialIsNotRecorded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMetadataServer(t, probes.CloudGCE)
+		machine := servedMachine(m)
+		machine.Files = map[string]string{"/sys/class/dmi/id/product_serial": "GoogleCloud-0123INVENTED\n"}
+		failsWith(t, probetest.Check(m.probe(t, probes.CloudSettings{Provider: probes.CloudAuto, Required: true}), probetest.Case{
+			Host:    machine.Host(),
+			Want:    fingerprint.Result{Attributes: m.Attributes, Links: m.Links},
+			Secrets: []string{"0123INVENTED"},
+		}), "")
+	})
+}
+
 func TestCloudIsSteadyUnderAWatcher(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newMetadataServer(t, probes.CloudAWS)
