@@ -81,32 +81,32 @@ func (s ConsulSettings) probe(ctx context.Context, req fingerprint.Request, log 
 	if token := strings.TrimSpace(cmp.Or(s.Token, req.Host.Getenv("CONSUL_HTTP_TOKEN"))); token != "" {
 		ask.Header = http.Header{"X-Consul-Token": {token}}
 	}
-	self, _, err := askDocument[consulSelf](ctx, service{host: req.Host, log: log, root: root}, ask, nil)
+	doc, _, err := askDocument[consulSelf](ctx, service{host: req.Host, log: log, root: root}, ask, nil)
 	switch {
 	case statusOf(err) == http.StatusForbidden:
 		return fingerprint.Result{}, fmt.Errorf("%w; give it a token with agent:read", err)
 	case err != nil:
 		return fingerprint.Result{}, err
-	case self.Config.Version == "" && self.Config.NodeName == "":
+	case doc.Config.Version == "" && doc.Config.NodeName == "":
 		return fingerprint.Result{}, imitation("%s has neither Consul's version nor a node name", root)
 	}
-	r := self.result(strings.HasPrefix(root, "https:"))
-	dns, err := self.dnsAddress(ctx, req)
+	r := doc.result(strings.HasPrefix(root, "https:"))
+	dns, err := doc.dnsAddress(ctx, req)
 	r.Set("unique.consul.dns.addr", dns)
 	return r, err
 }
 
-func (self *consulSelf) result(https bool) (r fingerprint.Result) {
-	config, debug := self.Config, self.DebugConfig
+func (doc *consulSelf) result(https bool) (r fingerprint.Result) {
+	config, debug := doc.Config, doc.DebugConfig
 	r.Set("consul.server", config.Server.String())
 	r.Set("consul.version", config.Version)
 	r.Set("consul.revision", config.Revision)
 	r.Set("consul.datacenter", config.Datacenter)
 	r.Set("unique.consul.name", config.NodeName)
-	r.Set("consul.segment", self.Member.Tags.Segment)
+	r.Set("consul.segment", doc.Member.Tags.Segment)
 	r.Set("consul.connect", debug.ConnectEnabled.String())
 	r.Set("consul.dns.port", debug.DNSPort.String())
-	r.Set("consul.ft.namespaces", strconv.FormatBool(strings.Contains(self.Stats.License.Features, "Namespaces")))
+	r.Set("consul.ft.namespaces", strconv.FormatBool(strings.Contains(doc.Stats.License.Features, "Namespaces")))
 	if config.Datacenter != "" && config.NodeName != "" {
 		r.SetLink("consul", config.Datacenter+"."+config.NodeName)
 	}
@@ -129,8 +129,8 @@ func (self *consulSelf) result(https bool) (r fingerprint.Result) {
 
 // dnsAddress returns where a container can reach Consul's DNS, which loopback is
 // not, or "".
-func (self *consulSelf) dnsAddress(ctx context.Context, req fingerprint.Request) (string, error) {
-	for _, listener := range self.DebugConfig.DNSAddrs {
+func (doc *consulSelf) dnsAddress(ctx context.Context, req fingerprint.Request) (string, error) {
+	for _, listener := range doc.DebugConfig.DNSAddrs {
 		_, hostPort, _ := strings.Cut(listener, "://")
 		switch addr, err := netip.ParseAddrPort(hostPort); {
 		case err != nil, addr.Addr().IsLoopback():
