@@ -231,7 +231,7 @@ func (t recordingTransport) RoundTrip(req *http.Request) (*http.Response, error)
 		e := tapeError(err)
 		// Any other error may quote what the server sent.
 		var network *net.OpError
-		if !errors.As(err, &network) && len(e.Kinds) == 0 {
+		if !errors.As(err, &network) && !slices.ContainsFunc(errorKinds(), func(kind errorKind) bool { return errors.Is(err, kind.err) }) {
 			e.Message = "the request failed"
 		}
 		t.r.locked(func() { store(&answer[tapedResponse]{Error: e}) })

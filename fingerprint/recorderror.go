@@ -42,8 +42,8 @@ func tapeError(err error) *tapedError {
 		e.Kinds = append(e.Kinds, "timeout")
 	}
 	var temporary interface{ Temporary() bool }
-	if errors.As(err, &temporary) && temporary.Temporary() {
-		e.Kinds = append(e.Kinds, "temporary")
+	if errors.As(err, &temporary) {
+		e.Kinds = append(e.Kinds, map[bool]string{false: "permanent", true: "temporary"}[temporary.Temporary()])
 	}
 	return e
 }
@@ -63,4 +63,15 @@ func (e *tapedError) Is(target error) bool {
 
 func (e *tapedError) Timeout() bool { return slices.Contains(e.Kinds, "timeout") }
 
-func (e *tapedError) Temporary() bool { return slices.Contains(e.Kinds, "temporary") }
+// replayed returns an error that has a Temporary method only if the original had
+// one, since that is how a probe knows an errno.
+func (e *tapedError) replayed() error {
+	if slices.Contains(e.Kinds, "temporary") || slices.Contains(e.Kinds, "permanent") {
+		return tapedErrno{e}
+	}
+	return e
+}
+
+type tapedErrno struct{ *tapedError }
+
+func (e tapedErrno) Temporary() bool { return slices.Contains(e.Kinds, "temporary") }

@@ -56,7 +56,7 @@ func (a *answer[T]) or(missing error) (none T, _ error) {
 	case a == nil:
 		return none, missing
 	case a.Error != nil:
-		return none, a.Error
+		return none, a.Error.replayed()
 	}
 	return a.Value, nil
 }

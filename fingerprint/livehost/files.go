@@ -30,7 +30,8 @@ func onPath[T any](op, name string, do func(path string) (T, error)) (T, error) 
 		var none T
 		return none, err
 	}
-	return do(path)
+	result, err := do(path)
+	return result, asAbsence(err)
 }
 
 func (rootFS) Open(name string) (fs.File, error) { return onPath("open", name, open) }

@@ -16,4 +16,6 @@ func open(path string) (fs.File, error) {
 	return f, nil
 }
 
+func asAbsence(err error) error { return err }
+
 func owns(string) (bool, error) { return false, errors.ErrUnsupported }

@@ -4,6 +4,7 @@ package livehost
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -32,7 +33,7 @@ type file struct {
 func (f *file) Read(p []byte) (int, error) {
 	n, err := ignoringEINTR(func() (int, error) { return syscall.Read(f.fd, p) })
 	if err != nil {
-		return 0, &fs.PathError{Op: "read", Path: f.path, Err: err}
+		return 0, asAbsence(&fs.PathError{Op: "read", Path: f.path, Err: err})
 	}
 	if n == 0 && len(p) > 0 {
 		return 0, io.EOF
@@ -59,6 +60,15 @@ func (f *file) Close() error {
 	fd := f.fd
 	f.fd = -1
 	return syscall.Close(fd)
+}
+
+// asAbsence marks the errors that mean that there is no such file, because
+// something of another kind is in its place or on the way to it.
+func asAbsence(err error) error {
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, syscall.ELOOP) || errors.Is(err, syscall.ENAMETOOLONG) {
+		return fmt.Errorf("%w: %w", err, fs.ErrNotExist)
+	}
+	return err
 }
 
 func ignoringEINTR(call func() (int, error)) (int, error) {

@@ -40,11 +40,10 @@ func TestFiles(t *testing.T) {
 	if _, err := host.FS.Open("/absolute"); !errors.Is(err, fs.ErrInvalid) {
 		t.Errorf("an invalid name gave %v", err)
 	}
-	if _, err := host.ReadFile(dir + "/none"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("a missing file gave %v", err)
-	}
-	if data, err := host.ReadFile(dir); err == nil {
-		t.Errorf("a directory was read as %q", data)
+	for _, name := range []string{"/none", "/a", "/a/b/below"} {
+		if _, err := host.ReadFile(dir + name); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s is not a file, but gave %v", name, err)
+		}
 	}
 	if owns, err := host.Owns(dir); !owns || err != nil {
 		t.Errorf("Owns(a directory of the test's) = %t, %v", owns, err)

@@ -31,6 +31,7 @@ func (s CgroupSettings) probe(_ context.Context, m *survey) error {
 	}
 	owns := func(dir string) bool {
 		ok, err := m.Owns(dir)
+		m.succeeded(dir, err)
 		return ok || errors.Is(err, errors.ErrUnsupported)
 	}
 	switch rootType {

@@ -3,6 +3,7 @@ package probes
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -24,9 +25,21 @@ type FeatureSettings struct {
 
 const maxFeatureFile = 64 << 10
 
+func (s FeatureSettings) validate() error {
+	var errs []error
+	for i, dir := range s.Dirs {
+		onDrive := len(dir) > 2 && dir[1:3] == ":/"
+		errs = append(errs, checkSetting(path.IsAbs(dir) || onDrive, fmt.Sprintf("features.dirs[%d]", i), "%q is not an absolute path with forward slashes", dir))
+	}
+	return errors.Join(errs...)
+}
+
 // probe leaves out a file with a mistake, whole, and logs why. One script's bad
 // output should not cost the node the features of every other.
 func (s FeatureSettings) probe(_ context.Context, m *survey) error {
+	if err := s.validate(); err != nil {
+		return err
+	}
 	dirs := s.Dirs
 	if len(dirs) == 0 {
 		dirs = []string{"/etc/kubernetes/node-feature-discovery/features.d", "/etc/muster/features.d"}
@@ -38,7 +51,7 @@ func (s FeatureSettings) probe(_ context.Context, m *survey) error {
 			}
 			file := path.Join(dir, name)
 			features, err := m.featureFile(file)
-			if !m.succeeded(err) {
+			if err != nil {
 				m.log.Warn("ignoring a feature file", "file", file, "reason", err)
 			}
 			for _, f := range features {
@@ -59,7 +72,7 @@ func (m *survey) featureFile(name string) ([]featureLine, error) {
 		return nil, fmt.Errorf("it is larger than the limit of %d KiB", maxFeatureFile>>10)
 	}
 	data, err := m.ReadFile(name)
-	if err == nil {
+	if m.succeeded(name, err) {
 		data, err = text.Read(bytes.NewReader(data), maxFeatureFile)
 	}
 	if err != nil {

@@ -72,7 +72,7 @@ func (s KernelSettings) enabledOptions(m *survey, release string) []string {
 		"/lib/modules/" + release + "/build/.config",
 		"/boot/config-" + release,
 	} {
-		if data, err := m.ReadRedacted(name, redact); m.succeeded(err) {
+		if data, err := m.ReadRedacted(name, redact); m.succeeded(name, err) {
 			options := filterLines(string(gunzipConfig(data)), enabled)
 			for i, line := range options {
 				options[i], _, _ = strings.Cut(strings.TrimPrefix(line, "CONFIG_"), "=")
@@ -128,7 +128,7 @@ func (m *survey) loadedModules() []string {
 		return names
 	}
 	data, err := m.ReadRedacted("/proc/modules", func(data []byte) []byte { return []byte(strings.Join(names(data), "\n")) })
-	m.succeeded(err)
+	m.succeeded("/proc/modules", err)
 	return names(data)
 }
 

@@ -42,7 +42,7 @@ type survey struct {
 	fingerprint.Result
 	node *muster.Node
 	log  *slog.Logger
-	// interrupted is the first read that failed for a passing reason, such as
+	// interrupted is the first read that failed for a reason such as
 	// a lack of file descriptors. It fails the probe, lest a fact seem gone.
 	interrupted error
 }
@@ -51,8 +51,8 @@ func machineProbe(probe func(context.Context, *survey) error) fingerprint.Factor
 	return func(log *slog.Logger) fingerprint.Probe {
 		return fingerprint.ProbeFunc(func(ctx context.Context, req fingerprint.Request) (fingerprint.Result, error) {
 			m := &survey{Host: req.Host, node: req.Node, log: log}
-			if err := cmp.Or(probe(ctx, m), m.interrupted); err != nil {
-				return fingerprint.Result{}, err
+			if err := probe(ctx, m); err != nil || m.interrupted != nil {
+				return fingerprint.Result{}, cmp.Or(m.interrupted, err)
 			}
 			return m.Result, nil
 		})

@@ -49,6 +49,7 @@ func (m *survey) memorySize(ctx context.Context) (fingerprint.Memory, error) {
 	if m.OS == "linux" {
 		keep := namedLines("MemTotal")
 		data, err := m.ReadRedacted("/proc/meminfo", redactLines(keep))
+		m.succeeded("/proc/meminfo", err)
 		kib, _ := strings.CutSuffix(fieldOf(filterLines(string(data), keep), "MemTotal", ":"), " kB")
 		if total := scaled(parseCount(kib), 1024); total > 0 {
 			return fingerprint.Memory{TotalBytes: total}, nil

@@ -42,7 +42,7 @@ func (s PCISettings) devices(ctx context.Context, m *survey, functions []pciFunc
 	var nvidiaMiB map[string]int64
 	for _, f := range functions {
 		var driver string
-		if target, err := m.ReadLink(f.dir + "driver"); m.succeeded(err) {
+		if target, err := m.ReadLink(f.dir + "driver"); m.succeeded(f.dir, err) {
 			driver = legible(path.Base(target))
 		}
 		// This goes first, as it wakes the GPUs, and the driver then knows more.

@@ -30,7 +30,7 @@ type Settings struct {
 // Validate reports every mistake in s, each as a [*SettingError].
 func (s Settings) Validate() error {
 	return errors.Join(
-		s.CPU.validate(), s.Memory.validate(), s.Network.validate(), s.PCI.validate(), s.Storage.validate(), s.USB.validate(),
+		s.CPU.validate(), s.Features.validate(), s.Memory.validate(), s.Network.validate(), s.PCI.validate(), s.Storage.validate(), s.USB.validate(),
 		s.Cloud.validate(), s.CNI.validate(), s.Consul.validate(), s.Vault.validate(),
 	)
 }

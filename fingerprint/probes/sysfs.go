@@ -10,25 +10,36 @@ import (
 	"unicode/utf8"
 )
 
-// The methods here read optional facts. Drivers refuse a read in many ways, so a
-// file that is missing, forbidden, refused or garbled is an unknown fact.
+// The methods here read optional facts. A file that is missing, forbidden or
+// garbled is an unknown fact. Any other trouble fails the probe.
 
 // maxSysfsValue is a page, the most that the kernel puts in one sysfs file.
 const maxSysfsValue = 4096
 
-// succeeded reports whether err is nil, and remembers it if it will pass.
-func (m *survey) succeeded(err error) bool {
-	var passing interface{ Temporary() bool }
-	if m.interrupted == nil && errors.As(err, &passing) && passing.Temporary() {
+// succeeded reports whether a file was read, and remembers a failure that says
+// nothing about the machine.
+func (m *survey) succeeded(name string, err error) bool {
+	if err != nil && m.interrupted == nil && !meansUnknown(name, err) {
 		m.interrupted = err
 	}
 	return err == nil
 }
 
+func meansUnknown(name string, err error) bool {
+	for _, absent := range []error{fs.ErrNotExist, fs.ErrPermission, fs.ErrInvalid, errors.ErrUnsupported} {
+		if errors.Is(err, absent) {
+			return true
+		}
+	}
+	// A driver with nothing to say refuses the read with any errno it likes.
+	var errno interface{ Temporary() bool }
+	return (strings.HasPrefix(name, "/sys/") || strings.HasPrefix(name, "/proc/")) && errors.As(err, &errno) && !errno.Temporary()
+}
+
 // content returns a whole file, or "".
 func (m *survey) content(name string) string {
 	data, err := m.ReadFile(name)
-	m.succeeded(err)
+	m.succeeded(name, err)
 	return string(data)
 }
 
@@ -36,7 +47,7 @@ func (m *survey) content(name string) string {
 // others.
 func (m *survey) linesWhere(name string, keep func(line string) bool) []string {
 	data, err := m.ReadRedacted(name, redactLines(keep))
-	m.succeeded(err)
+	m.succeeded(name, err)
 	return filterLines(string(data), keep)
 }
 
@@ -93,7 +104,7 @@ func scaled(n, unit int64) int64 {
 // entries returns the sorted names in a directory.
 func (m *survey) entries(dir string) []string {
 	list, err := m.ReadDir(dir)
-	m.succeeded(err)
+	m.succeeded(dir, err)
 	names := make([]string, len(list))
 	for i, e := range list {
 		names[i] = e.Name()
@@ -104,7 +115,7 @@ func (m *survey) entries(dir string) []string {
 // info describes a file, or returns nil.
 func (m *survey) info(name string) fs.FileInfo {
 	info, err := m.Stat(name)
-	if !m.succeeded(err) {
+	if !m.succeeded(name, err) {
 		return nil
 	}
 	return info
