@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -21,7 +22,7 @@ func (l *ledger) add(id string) {
 }
 
 func (l ledger) plus(m ledger) ledger {
-	names := append(l.first[:len(l.first):len(l.first)], m.first...)
+	names := slices.Concat(l.first, m.first)
 	return ledger{l.count + m.count, names[:min(len(names), namesShown)]}
 }
 

@@ -25,6 +25,7 @@ func conditions() (voters, learners []condition) {
 		stopped   condition = func(m *machine, _ *peer) { m.etcd.running = false }
 		lostData  condition = func(m *machine, _ *peer) { m.etcd.running, m.data = false, 0 }
 		dead      condition = func(m *machine, _ *peer) { m.dead = true; m.stopAll() }
+		cutOff    condition = func(m *machine, _ *peer) { m.cutOff = true }
 		updating  condition = func(m *machine, _ *peer) { m.underWay = []rollout.Step{{Action: rollout.Reboot, Node: m.id}} }
 		unstarted           = both(lostData, func(_ *machine, p *peer) { p.started = false })
 		staleData           = both(unstarted, func(m *machine, _ *peer) { m.data = -1 })
@@ -32,7 +33,7 @@ func conditions() (voters, learners []condition) {
 		stranger  condition = func(m *machine, _ *peer) { m.role, m.registered = retired, false }
 	)
 	voters = []condition{
-		inSync, outdated, lagging, stopped, lostData, dead, updating, unstarted, staleData,
+		inSync, outdated, lagging, stopped, lostData, dead, cutOff, updating, unstarted, staleData,
 		demoted, both(demoted, stopped), stranger, both(stranger, dead),
 	}
 	for _, c := range voters {
