@@ -22,7 +22,6 @@ type (
 // controlPlane is an invented node of a usual size. Each call builds its own
 // strings, so that no comparison is settled by their addresses.
 func controlPlane() *spec.Desired {
-	own := func(format string, args ...any) string { return fmt.Sprintf(format, args...) }
 	d := &spec.Desired{
 		ID: "cp-1", Commit: "12975b46", RebootRequested: time.Unix(1, 0),
 		Software: spec.Software{}, Services: map[string]spec.Service{}, Labels: texts{}, Annotations: texts{"note": "x"},
@@ -30,24 +29,24 @@ func controlPlane() *spec.Desired {
 		Taints:     []muster.Taint{taint("a", "", muster.NoSchedule), taint("b", "", muster.NoExecute)},
 	}
 	for _, name := range []string{spec.Kernel, spec.Swap, spec.Kubelet, spec.Kubeadm, spec.Kubectl, spec.SSHD} {
-		d.Software[name] = spec.Package{Version: own("v1.%d.2", 30)}
+		d.Software[name] = spec.Package{Version: fmt.Sprintf("v1.%d.2", 30)}
 	}
 	for _, name := range []string{spec.Nginx, spec.Keepalived, spec.ContainerRuntime} {
 		d.Software[name] = spec.Package{Version: "1", Config: texts{name + ".conf": strings.Repeat("\tserver 10.0.1.11:6443;\n", 20)}}
 	}
 	zone := spec.Zone{Masquerade: true, Rules: map[string]spec.Port{}}
 	for i := range 6 {
-		zone.Rules[own("rule%d", i)] = spec.Port(own("%d/tcp", 6000+i))
-		zone.Sources = append(zone.Sources, own("10.0.1.%d/32", i))
-		d.Labels[own("example.com/l%d", i)] = own("v%d", i)
+		zone.Rules[fmt.Sprintf("rule%d", i)] = spec.Port(fmt.Sprintf("%d/tcp", 6000+i))
+		zone.Sources = append(zone.Sources, fmt.Sprintf("10.0.1.%d/32", i))
+		d.Labels[fmt.Sprintf("example.com/l%d", i)] = fmt.Sprintf("v%d", i)
 	}
 	d.Firewall = spec.Firewall{"internal": zone, "public": {}}
 	for _, name := range []string{"etcd", "apiserver", "scheduler", "controller-manager", "kubelet", "proxy"} {
-		s := spec.Service{Image: own("registry.example/%s:1", name), Extra: spec.Params{Env: texts{"GOGC": "50"}}}
+		s := spec.Service{Image: fmt.Sprintf("registry.example/%s:1", name), Extra: spec.Params{Env: texts{"GOGC": "50"}}}
 		for i := range 12 {
-			s.Builtin.Args = append(s.Builtin.Args, own("--%s-flag-%d=value", name, i))
+			s.Builtin.Args = append(s.Builtin.Args, fmt.Sprintf("--%s-flag-%d=value", name, i))
 		}
-		s.Builtin.Binds = []spec.Bind{{Source: own("/etc/%s", name), Destination: "/etc/config", ReadOnly: true}}
+		s.Builtin.Binds = []spec.Bind{{Source: fmt.Sprintf("/etc/%s", name), Destination: "/etc/config", ReadOnly: true}}
 		d.Services[name] = s
 	}
 	return d

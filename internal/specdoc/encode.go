@@ -1,48 +1,35 @@
 package specdoc
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// WriteYAML writes v, with its maps sorted by key. Nothing is written unless
-// all of it can be encoded.
-func WriteYAML(w io.Writer, v any) error {
-	e := encoder{layouts: layouts{}}
-	tree := e.value(reflect.ValueOf(v))
-	if e.err != nil {
-		return e.err
-	}
-	style(tree)
-	var out bytes.Buffer
-	enc := yaml.NewEncoder(&out)
-	enc.SetIndent(2)
-	if err := cmp.Or(enc.Encode(tree), enc.Close()); err != nil {
-		return err
-	}
-	_, err := w.Write(out.Bytes())
-	return err
-}
+// WriteYAML writes the struct v, with its maps sorted by key. Nothing is written
+// unless all of it can be read back.
+func WriteYAML(w io.Writer, v any) error { return write(w, v, appendYAML) }
 
 // WriteJSON is WriteYAML for indented JSON.
-func WriteJSON(w io.Writer, v any) error {
+func WriteJSON(w io.Writer, v any) error { return write(w, v, appendJSON) }
+
+func write(w io.Writer, v any, notation func(out []byte, n *yaml.Node, newline string) []byte) error {
 	e := encoder{layouts: layouts{}}
 	tree := e.value(reflect.ValueOf(v))
 	if e.err != nil {
 		return e.err
 	}
-	_, err := w.Write(append(appendJSON(nil, tree, "\n"), '\n'))
+	out := append(notation(nil, tree, "\n"), '\n')
+	if len(out) > MaxBytes {
+		return fmt.Errorf("the file would be larger than the limit of %d MiB", MaxBytes>>20)
+	}
+	_, err := w.Write(out)
 	return err
 }
 
@@ -100,36 +87,4 @@ func (e *encoder) time(t time.Time) *yaml.Node {
 		e.err = fmt.Errorf("cannot write the time %v: %w", t, err)
 	}
 	return scalar("!!timestamp", string(s))
-}
-
-// style chooses for each text a form that reads back the same. Left alone, the
-// YAML library writes a block for any text with a line break, though one that
-// starts with a blank line or a tab is then changed, or cannot be parsed.
-func style(n *yaml.Node) {
-	for i, child := range n.Content {
-		style(child)
-		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; isKey && child.Style == yaml.LiteralStyle {
-			child.Style = yaml.DoubleQuotedStyle
-		}
-	}
-	switch s := n.Value; {
-	case n.Tag != "!!str":
-	case !utf8.ValidString(s):
-		n.Tag, n.Value = "!!binary", base64.StdEncoding.EncodeToString([]byte(s))
-	case strings.ContainsFunc(s, unprintable) || otherwiseTyped(s) || strings.IndexAny(s, " \t\n") == 0:
-		n.Style = yaml.DoubleQuotedStyle
-	case strings.Contains(s, "\n"):
-		n.Style = yaml.LiteralStyle
-	}
-}
-
-func unprintable(r rune) bool { return r != '\n' && r != '\t' && !strconv.IsPrint(r) }
-
-// otherwiseTyped finds the texts that the library leaves bare, but that YAML 1.1
-// takes for a merge, a truth value or a number in base 60.
-func otherwiseTyped(s string) bool {
-	if len(s) <= 3 && slices.Contains([]string{"<<", "=", "y", "n", "yes", "no", "on", "off"}, strings.ToLower(s)) {
-		return true
-	}
-	return strings.Contains(s, ":") && strings.Count(s, ".") < 2 && strings.Trim(s, "+-0123456789_:.") == ""
 }

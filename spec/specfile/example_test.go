@@ -20,11 +20,11 @@ nodes:
 	cluster, err := specfile.ReadDesired(strings.NewReader(file))
 	fmt.Println(cluster.Nodes[0].Software[spec.Kubelet].Version, err)
 
-	_, err = specfile.ReadDesired(strings.NewReader(strings.Replace(file, "software", "sofware", 1)))
+	_, err = specfile.ReadDesired(strings.NewReader(strings.Replace(file, "software", "softwrae", 1)))
 	fmt.Println(err)
 	// Output:
 	// 1.30 <nil>
-	// line 5, column 5: nodes[0]: unknown key "sofware"; did you mean "software"?
+	// line 5, column 5: nodes[0]: unknown key "softwrae"; did you mean "software"?
 }
 
 func ExampleReadCurrent() {

@@ -95,7 +95,7 @@ func TestFaultsNameTheirCauseAndPlace(t *testing.T) {
 		{"kind: Desired\nversion: one\n", `line 2, column 10: version: found "one", want 1`},
 		{header, "nodes: is missing, so the file may be truncated"},
 		{header + "node: []\n", `line 3, column 1: unknown key "node"; did you mean "nodes"?`},
-		{node + "  sofware: {}\n", `line 5, column 3: nodes[0]: unknown key "sofware"; did you mean "software"?`},
+		{node + "  softwrae: {}\n", `line 5, column 3: nodes[0]: unknown key "softwrae"; did you mean "software"?`},
 		{node + "  software: {p: {zzz: 1}}\n", `nodes[0].software.p: unknown key "zzz"; the keys here are version, config`},
 		{node + "  id: b\n", `line 5, column 3: nodes[0]: "id" is a duplicate: line 4 has that key too`},
 		{node + "  labels:\n    k: 1\n    k: 2\n", `line 7, column 5: nodes[0].labels: "k" is a duplicate: line 6`},

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
 	"github.com/muster/muster"
@@ -160,6 +161,17 @@ func roundTripTexts(t interface{ Fatalf(string, ...any) }, all ...string) {
 		if format == specfile.JSON && !json.Valid(file.Bytes()) {
 			t.Fatalf("%q gives invalid JSON", all)
 		}
+		// Our reader keeps 1.10 as typed. Others must find a string there too.
+		var other struct {
+			Nodes []struct {
+				Services map[string]struct{ Image any }
+			}
+		}
+		if format == specfile.YAML && all[0] != "" && len(all) == 1 {
+			if err := yaml.Unmarshal(file.Bytes(), &other); err != nil || other.Nodes[0].Services[all[0]].Image != all[0] {
+				t.Fatalf("the YAML library reads %q as %#v, %v", all[0], other, err)
+			}
+		}
 		got, err := specfile.ReadDesired(bytes.NewReader(file.Bytes()))
 		if err != nil || !reflect.DeepEqual(node, got.Nodes[0]) {
 			t.Fatalf("%q came back as %#v, %v, from:\n%s", all, got, err, &file)
@@ -169,6 +181,7 @@ func roundTripTexts(t interface{ Fatalf(string, ...any) }, all ...string) {
 
 func TestAnyStringRoundTrips(t *testing.T) {
 	for _, a := range awkward() {
+		roundTripTexts(t, a)
 		all := []string{a}
 		for _, b := range awkward() {
 			all = append(all, a+b, "x\n"+a+b)
@@ -176,7 +189,7 @@ func TestAnyStringRoundTrips(t *testing.T) {
 		roundTripTexts(t, all...)
 	}
 	piece := rapid.OneOf(rapid.SampledFrom(awkward()), rapid.StringN(0, 3, -1))
-	for seed := range 1000 {
+	for seed := range 2000 {
 		roundTripTexts(t, strings.Join(rapid.SliceOfN(piece, 1, 8).Example(seed), ""))
 	}
 }

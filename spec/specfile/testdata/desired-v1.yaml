@@ -12,13 +12,13 @@ rules:
       builtin:
         ignore:
           - --initial-*
-          - '!--initial-tick*'
+          - "!--initial-tick*"
         unchangeable:
           - --runtime=*
       extra:
         ignore:
           - --initial-*
-          - '!--initial-tick*'
+          - "!--initial-tick*"
         unchangeable:
           - --runtime=*
       defaults:
@@ -28,7 +28,7 @@ rules:
   keep_open:
     - 22/tcp
   secrets:
-    - '*.env.*'
+    - "*.env.*"
 nodes:
   - id: cp-1
     address: 10.0.0.1
