@@ -1,6 +1,5 @@
 # What the nodes of desired.yaml report. It is invented too.
 kind: Current
-version: 1
 
 nodes:
   - id: web-1
@@ -64,3 +63,5 @@ nodes:
   - id: store-2 # its software was not examined
     booted: 2026-03-01T09:30:00Z
     registration: {}
+
+version: 1 # last, so that a file cut short is refused

@@ -1,6 +1,5 @@
 # An invented cluster of four nodes, as it should be.
 kind: Desired
-version: 1
 
 rules:
   owned:
@@ -50,3 +49,5 @@ nodes:
     reboot_requested: 2026-03-02T04:00:00Z
     software:
       kernel: {version: 6.12.9}
+
+version: 1 # last, so that a file cut short is refused
