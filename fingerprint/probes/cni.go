@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
@@ -139,6 +140,8 @@ func readCNINetwork(host fingerprint.Host, file string) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
+	case !validCNIName(config.Name):
+		return "", fmt.Errorf(`the name %.80q must start with a letter or a digit, and hold only those, "_", "." and "-"`, config.Name)
 	case path.Ext(file) != ".conflist" && config.Type == "" && len(config.Plugins) > 0:
 		return "", errors.New("a list of plugins belongs in a file named *.conflist")
 	case path.Ext(file) != ".conflist" && config.Type == "":
@@ -156,7 +159,7 @@ func readCNINetwork(host fingerprint.Host, file string) (string, error) {
 	}
 	// The plugins may be files in a directory named after the network.
 	var beside []string
-	if !config.OnlyInline && fs.ValidPath(config.Name) && !strings.Contains(config.Name, "/") {
+	if !config.OnlyInline {
 		beside, err = cniFiles(host, path.Join(path.Dir(file), config.Name), ".conf")
 	}
 	if err == nil && len(beside) == 0 {
@@ -170,10 +173,24 @@ func readCNINetwork(host fingerprint.Host, file string) (string, error) {
 	return config.Name, err
 }
 
+// validCNIName reports whether name is empty, or one that CNI lets a container
+// join. Such a name is also safe as part of a path.
+func validCNIName(name string) bool {
+	for i, r := range name {
+		if r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && (i == 0 || !strings.ContainsRune("_.-", r)) {
+			return false
+		}
+	}
+	return true
+}
+
 func parseCNIConfig(content []byte) (config cniConfig, _ error) {
 	content, err := text.Read(bytes.NewReader(content), maxCNIConfig)
 	if err != nil {
 		return config, err
+	}
+	if len(bytes.TrimSpace(content)) == 0 {
+		return config, errors.New("the file is empty")
 	}
 	at := func(offset int64, reason string) error {
 		line, column := text.Position(content, int(offset)-1)

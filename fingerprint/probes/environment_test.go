@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -175,6 +177,27 @@ func TestEveryServiceHangingCostsOneDeadline(t *testing.T) {
 			}
 			sameFacts(t, []string{"consul", "env_aws", "env_azure", "env_digitalocean", "env_gce", "vault"}, late)
 			sameFacts(t, "amd64", report.Node.Attributes["cpu.arch"])
+		})
+	}
+}
+
+func TestRecordedHostsAreSteadyUnderAWatcher(t *testing.T) {
+	files, err := filepath.Glob("testdata/hosts/*.json")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no hosts: %v", err)
+	}
+	for _, file := range files {
+		inBubble(t, filepath.Base(file), func(t *testing.T) {
+			recording, err := fingerprint.ReadRecording(bytes.NewReader(environmentFile(t, "../../"+file)))
+			failsWith(t, err, "")
+			cfg := fingerprint.Config{Registry: probes.Registry(probes.Settings{}), Host: recording.Host()}
+			w, err := fingerprint.Watch(t.Context(), cfg)
+			failsWith(t, err, "")
+			time.AfterFunc(6*time.Minute, func() { failsWith(t, w.Reload(t.Context(), cfg), "") })
+			time.AfterFunc(12*time.Minute, w.Stop)
+			if events := slices.Collect(w.Events()); len(events) != 1 || len(events[0].Added) == 0 {
+				t.Errorf("want only the first event, got %+v", events)
+			}
 		})
 	}
 }

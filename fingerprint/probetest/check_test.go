@@ -168,6 +168,21 @@ func TestCheckCallsOneProbeAgain(t *testing.T) {
 	}
 }
 
+func TestCheckDamagesLinks(t *testing.T) {
+	def := fingerprint.Static("driver", func(_ context.Context, req request) (result, error) {
+		target, err := req.Host.ReadLink("/driver")
+		if err != nil {
+			return result{}, err
+		}
+		return attribute("driver", strings.Split(target, "/")[1]), nil
+	})
+	host := fingerprint.Host{FS: fstest.MapFS{"driver": {Mode: fs.ModeSymlink, Data: []byte("a/vfio")}}}
+	err := probetest.Check(def, probetest.Case{Host: host, Want: attribute("driver", "vfio")})
+	if !strings.Contains(fmt.Sprint(err), "is empty: probe driver: panic") {
+		t.Errorf("Check = %v, want a panic on an empty link", err)
+	}
+}
+
 func TestRunRefuses(t *testing.T) {
 	windows := fingerprint.Periodic("zfs", time.Minute, probeZFS)
 	windows.Platforms = []string{"windows"}
