@@ -8,7 +8,6 @@
 package auto
 
 import (
-	"bytes"
 	"io"
 
 	"github.com/muster/muster"
@@ -17,7 +16,6 @@ import (
 	"github.com/muster/muster/constraint"
 	"github.com/muster/muster/internal/export"
 	"github.com/muster/muster/internal/jsondoc"
-	"github.com/muster/muster/internal/text"
 )
 
 // A FileError is a fault in a file's content. Its fields are Line and Column,
@@ -79,16 +77,19 @@ type file struct {
 }
 
 func open(r io.Reader, limit int64) (file, error) {
-	data, err := text.Read(r, limit)
+	source, err := jsondoc.Read(r, limit)
 	if err != nil {
 		return file{}, err
 	}
-	f := file{content: bytes.NewReader(data)}
-	if !jsondoc.Looks(data) {
-		f.kind.System = export.Kubernetes // No other has YAML.
-		return f, export.RefuseHCL(data)
+	if err := export.RefuseHCL(source.Text); err != nil {
+		return file{}, err
 	}
-	if f.objects, err = jsondoc.Parse(data); len(f.objects) > 0 {
+	f := file{content: source}
+	if !jsondoc.Looks(source.Text) {
+		f.kind.System = export.Kubernetes // No other has YAML.
+		return f, nil
+	}
+	if f.objects, err = source.Objects(); len(f.objects) > 0 {
 		f.kind = export.KindOf(f.objects[0])
 	}
 	return f, err

@@ -17,7 +17,7 @@ func BenchmarkReadNodes(b *testing.B) {
 		{"kube-json", kubeNode, `"name": "metal`, `{"items": [`, ",", `], "kind": "List"}`},
 		{"kube-yaml", kubeNode, `"name": "metal`, "---\n", "---\n", ""},
 	} {
-		for _, size := range []int{500, 5000} {
+		for _, size := range []int{200, 2000} {
 			b.Run(fmt.Sprintf("%s/%d", format.name, size), func(b *testing.B) {
 				nodes := make([]string, size)
 				for i := range nodes {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/muster/muster/internal/export"
 	"github.com/muster/muster/internal/jsondoc"
-	"github.com/muster/muster/internal/text"
 	"github.com/muster/muster/internal/yamljson"
 )
 
@@ -20,15 +19,16 @@ type object struct {
 // readObjects returns a file's objects, with its lists opened. It names what
 // the caller wants if the file is not Kubernetes'.
 func readObjects(r io.Reader, limit int64, want string) ([]object, error) {
-	data, err := text.Read(r, limit)
+	source, err := jsondoc.Read(r, limit)
 	if err != nil {
 		return nil, err
 	}
-	parse := yamljson.Parse
-	if jsondoc.Looks(data) {
-		parse = jsondoc.Parse
+	var values []jsondoc.Value
+	if jsondoc.Looks(source.Text) {
+		values, err = source.Objects()
+	} else {
+		values, err = yamljson.Parse(source.Text)
 	}
-	values, err := parse(data)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,9 @@ package kube
 import (
 	"cmp"
 	"io"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/muster/muster/constraint"
@@ -21,7 +23,7 @@ type Options struct {
 
 // ReadRequirements reads what each workload in a file asks of its nodes. A
 // workload is a Pod, PodTemplate, Deployment, ReplicaSet, ReplicationController,
-// StatefulSet, DaemonSet, Job or CronJob, or any object with containers under
+// StatefulSet, DaemonSet, Job or CronJob, or a custom one with containers under
 // spec.template.spec. Other objects, such as Services, are passed over, but a
 // file of nothing else is an error.
 //
@@ -45,8 +47,10 @@ func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, 
 	var workloads []constraint.Requirements
 	first := map[string]object{}
 	for _, o := range objects {
-		path := podSpecPath(o)
-		if path == nil {
+		path, err := podSpecPath(o)
+		if err != nil {
+			return nil, err
+		} else if path == nil {
 			continue
 		}
 		w, named, err := readWorkload(o, path, options)
@@ -65,23 +69,38 @@ func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, 
 	return workloads, nil
 }
 
+const workloadKinds = "Pod PodTemplate CronJob Deployment ReplicaSet ReplicationController StatefulSet DaemonSet Job"
+
 // podSpecPath returns the keys that lead to o's pod spec, or nil if it has none.
-func podSpecPath(o object) []string {
+func podSpecPath(o object) ([]string, error) {
 	template := []string{"spec", "template", "spec"}
-	switch o.kind {
-	case "Pod":
-		return []string{"spec"}
-	case "PodTemplate":
-		return template[1:]
-	case "CronJob":
-		return append([]string{"spec", "jobTemplate"}, template...)
-	case "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job":
-		return template
+	paths := map[string][]string{
+		"Pod":         {"spec"},
+		"PodTemplate": template[1:],
+		"CronJob":     append([]string{"spec", "jobTemplate"}, template...),
 	}
-	if o.Get(template...).Get("containers").IsArray() {
-		return template
+	kinds := strings.Fields(workloadKinds)
+	if slices.Contains(kinds, o.kind) {
+		if path, ok := paths[o.kind]; ok {
+			return path, nil
+		}
+		return template, nil
 	}
-	return nil
+	// Containers under a kind of Kubernetes' own that has none mean a mistyped
+	// kind. To pass over it would lose a workload.
+	hasContainers := func(path []string) bool { return o.Get(path...).Get("containers").IsArray() }
+	var version jsondoc.Text
+	if err := o.Get("apiVersion").Decode(&version); err != nil {
+		return nil, err
+	}
+	builtin := slices.Contains([]jsondoc.Text{"", "v1", "apps/v1", "batch/v1"}, version)
+	switch {
+	case builtin && slices.ContainsFunc(append(slices.Collect(maps.Values(paths)), template), hasContainers):
+		return nil, o.Errorf("kind", "%.60q is not a kind of workload; use one of %s", o.kind, strings.Join(kinds, ", "))
+	case hasContainers(template):
+		return template, nil
+	}
+	return nil, nil
 }
 
 // readWorkload also says whether the workload has a name, and not just a prefix

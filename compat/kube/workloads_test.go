@@ -30,7 +30,7 @@ func TestEveryKindOfWorkload(t *testing.T) {
 		"kind: StatefulSet\nmetadata: {name: a}\nspec: {replicas: 0, " + template + "}",
 		"kind: DaemonSet\nmetadata: {name: a}\nspec: {" + template + "}",
 		"kind: CronJob\nmetadata: {name: a}\nspec: {jobTemplate: {spec: {parallelism: 4, " + template + "}}}",
-		"kind: Rollout\nmetadata: {name: a}\nspec: {" + template + "}",
+		"apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: a}\nspec: {" + template + "}",
 		"kind: JobList\nitems: [{metadata: {name: a}, spec: {" + template + "}}]",
 	}, "\n---\n"))
 	got := map[string]int{}
@@ -169,6 +169,7 @@ func TestWorkloadRefusals(t *testing.T) {
 	const named = "kind: Pod\nmetadata: {name: a}\nspec: {}\n"
 	for _, tt := range []struct{ file, want string }{
 		{"kind: Node", "found a Kubernetes Node, want a workload"},
+		{named + "---\nkind: pod\nspec: {containers: []}", `line 5, column 7: kind: "pod" is not a kind of workload`},
 		{named + "---\n" + named, `duplicate workload "Pod/a", first given at line 1`},
 		{"kind: Deployment\nspec: {replicas: 2}", "spec.template.spec: missing; the file may be truncated"},
 		{"kind: Deployment\nspec: {replicas: -2}", "spec.replicas: -2 is not a number of copies"},

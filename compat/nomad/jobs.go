@@ -10,7 +10,6 @@ import (
 	"github.com/muster/muster/constraint"
 	"github.com/muster/muster/internal/export"
 	"github.com/muster/muster/internal/jsondoc"
-	"github.com/muster/muster/internal/text"
 )
 
 // Options choose among Nomad's releases. The zero value is 1.11 and later.
@@ -39,14 +38,14 @@ const maxGroups = 1000
 // It refuses HCL, and says how to convert it; a job of more than 1,000 groups;
 // and more than 256 MiB. A fault in the content is a [*FileError].
 func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, error) {
-	data, err := text.Read(r, jsondoc.MaxJobsBytes)
+	source, err := jsondoc.Read(r, jsondoc.MaxJobsBytes)
 	if err != nil {
 		return nil, err
 	}
-	if err := export.RefuseHCL(data); err != nil {
+	if err := export.RefuseHCL(source.Text); err != nil {
 		return nil, err
 	}
-	objects, err := jsondoc.Parse(data)
+	objects, err := source.Objects()
 	if err != nil {
 		return nil, err
 	}

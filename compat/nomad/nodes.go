@@ -10,7 +10,6 @@ import (
 	"github.com/muster/muster"
 	"github.com/muster/muster/internal/export"
 	"github.com/muster/muster/internal/jsondoc"
-	"github.com/muster/muster/internal/text"
 )
 
 // ReadNodes reads nodes as GET /v1/node/ID and "nomad node status -json ID"
@@ -20,11 +19,11 @@ import (
 // match nothing, and says how to export full nodes. It also refuses two nodes
 // with one ID, and more than 1 GiB. A fault in the content is a [*FileError].
 func ReadNodes(r io.Reader) ([]*muster.Node, error) {
-	data, err := text.Read(r, jsondoc.MaxNodesBytes)
+	source, err := jsondoc.Read(r, jsondoc.MaxNodesBytes)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := jsondoc.Parse(data)
+	objects, err := source.Objects()
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@
 package export
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
 
@@ -107,12 +106,12 @@ func Nodes(objects []jsondoc.Value, idPath string, convert func(jsondoc.Value) (
 	return nodes, nil
 }
 
-var hclJob = regexp.MustCompile(`(?m)^[ \t]*job[ \t]+"[^"\n]*"[ \t]*\{`)
+// hclJob is the first block of a job file, after any comments.
+var hclJob = regexp.MustCompile(`\A(?:\s|(?:#|//).*\n|/\*(?s:.*?)\*/)*(?:(?:job|variable)[ \t]+"?[^"\s]+"?|variables|locals)[ \t]*\{`)
 
 // RefuseHCL returns an error if data is a Nomad job in HCL.
 func RefuseHCL(data []byte) error {
-	// Kubernetes' YAML may quote such a job, in a ConfigMap.
-	if jsondoc.Looks(data) || bytes.Contains(data, []byte("\nkind:")) || bytes.HasPrefix(data, []byte("kind:")) || !hclJob.Match(data) {
+	if !hclJob.Match(data) {
 		return nil
 	}
 	return &jsondoc.Error{Reason: "this is a Nomad job in HCL; turn it into JSON with\n  nomad job run -output FILE > job.json"}

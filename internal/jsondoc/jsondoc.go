@@ -16,12 +16,6 @@ import (
 	"github.com/muster/muster/internal/text"
 )
 
-// The sizes of the largest files that the readers take.
-const (
-	MaxNodesBytes = 1 << 30
-	MaxJobsBytes  = 256 << 20
-)
-
 // An Error is a fault at one place in a file.
 type Error struct {
 	// Line and Column count from 1. They are 0 where not known.
@@ -118,7 +112,7 @@ func skipSpace(data []byte, offset int) int {
 // else some later offset. The json package finds and decodes values, but cannot
 // say where they lie.
 func skipValue(data []byte, start int) int {
-	if !strings.Contains(`{["`, string(data[start:start+1])) {
+	if c := data[start]; c != '{' && c != '[' && c != '"' {
 		if n := bytes.IndexAny(data[start+1:], space+",]}"); n >= 0 {
 			return start + 1 + n
 		}
@@ -144,10 +138,11 @@ func skipValue(data []byte, start int) int {
 	return len(data)
 }
 
-// Looks reports whether data starts as a JSON object or array does.
+// Looks reports whether data is meant as JSON: it starts with an object, an
+// array, or a comment as people add to one, for Parse to point at.
 func Looks(data []byte) bool {
 	i := skipSpace(data, 0)
-	return i < len(data) && (data[i] == '{' || data[i] == '[')
+	return i < len(data) && (data[i] == '{' || data[i] == '[' || data[i] == '/')
 }
 
 func (v Value) raw() []byte {

@@ -33,8 +33,6 @@ func some[T any](g generator, most int, next func() T) []T {
 	return list
 }
 
-func (g generator) rarely() bool { return g.IntN(100) == 0 }
-
 func (g generator) node() *v1.Node {
 	n := &v1.Node{
 		TypeMeta:   metav1.TypeMeta{Kind: "Node", APIVersion: "v1"},
@@ -118,12 +116,12 @@ func (g generator) labelTest() v1.NodeSelectorRequirement {
 	case "Gt", "Lt":
 		r.Values = []string{one(g, one(g, integers...), one(g, integers...), value())}
 	}
-	switch {
-	case g.rarely():
+	switch g.IntN(100) {
+	case 0:
 		r.Values = some(g, 2, func() string { return one(g, value(), one(g, malformed...)) })
-	case g.rarely():
+	case 1:
 		r.Key = one(g, "", "a/b/c", "Example.com/a", "-a", "a}")
-	case g.rarely():
+	case 2:
 		r.Operator = "in"
 	}
 	return r
