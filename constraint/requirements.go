@@ -88,7 +88,7 @@ type Share struct {
 type Scoring string
 
 const (
-	// ScoreMean, the default, takes the mean of scores around -1 to 1, as Nomad does.
+	// ScoreMean takes the mean of scores around -1 to 1, as Nomad does. It is the default.
 	ScoreMean Scoring = ""
 	// ScoreKubernetes scales each score from 0 to 100 against the best node, and
 	// adds them with the weights of Kubernetes' default profile.

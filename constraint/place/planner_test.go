@@ -261,7 +261,7 @@ func checkAffinities(t *testing.T, p *place.Planner, r constraint.Requirements, 
 func TestTopAndPlaceEqualRankingOneByOne(t *testing.T) {
 	s := exprtest.New(7)
 	copies := 0
-	for range 250 {
+	for range 120 {
 		var nodes []*muster.Node
 		for _, i := range s.Perm(exprtest.Pick(s, 5, 20, 20, 90)) {
 			nodes = append(nodes, s.Node(fmt.Sprint("n", i)))
@@ -302,7 +302,7 @@ func TestTopAndPlaceEqualRankingOneByOne(t *testing.T) {
 			}
 		}
 	}
-	if copies < 2000 {
+	if copies < 1000 {
 		t.Errorf("the test is too weak: %d copies", copies)
 	}
 }

@@ -25,13 +25,46 @@ type source struct {
 	others     []*waitTest
 	unsorted   bool // Thresholds were added since they were last sorted.
 
-	gated    workSet // The work with a test whose gate this is.
-	closedAt uint64  // The last round in which closeGate ran.
+	gated workSet // The work with a test whose gate this is.
+
+	// The last rounds in which the value changed, closeGate ran and judgeThresholds ran.
+	changedAt, closedAt, sweptAt uint64
 }
 
+// A threshold is a test that orders a value against an integer.
 type threshold struct {
 	bound int64
-	test  *waitTest
+	test  int32
+	holds [3]bool // For an integer below the bound, at it, and above it.
+}
+
+// judgeThresholds judges all of a source's thresholds in one sweep, if its values
+// are integers. Bounds such as those on free space differ from job to job, so
+// there may be thousands, and each alone would cost several cache misses.
+func (c *change) judgeThresholds(s *source) {
+	if s.sweptAt == c.round {
+		return
+	}
+	s.sweptAt = c.round
+	var values [2]int64
+	for i, n := range [...]*muster.Node{c.before, c.after} {
+		text, _ := s.target.Value(n)
+		var err error
+		if values[i], err = strconv.ParseInt(text, 10, 64); err != nil && n != nil {
+			return
+		}
+	}
+	present := c.present()
+	for _, t := range s.thresholds {
+		var v verdicts
+		if t.holds[1+cmp.Compare(values[0], t.bound)] {
+			v |= heldBefore
+		}
+		if t.holds[1+cmp.Compare(values[1], t.bound)] {
+			v |= holdsAfter
+		}
+		c.verdicts[t.test] = v&present | isJudged
+	}
 }
 
 // watch files a new test under all that it reads.
@@ -115,10 +148,13 @@ func (s *source) file(t *waitTest) bool {
 			values, negated = []string{e.Right}, true
 		case constraint.Less, constraint.LessOrEqual, constraint.Greater, constraint.GreaterOrEqual:
 			bound, err := strconv.ParseInt(e.Right, 10, 64)
-			if err == nil {
-				s.thresholds, s.unsorted = append(s.thresholds, threshold{bound, t}), true
+			if err != nil {
+				return false
 			}
-			return err == nil
+			below, at := e.Op[0] == '<', strings.HasSuffix(string(e.Op), "=")
+			s.thresholds = append(s.thresholds, threshold{bound, t.index, [3]bool{below != negated, at != negated, below == negated}})
+			s.unsorted, t.isThreshold = true, true
+			return true
 		}
 	}
 	if len(values) == 0 || slices.ContainsFunc(values, isTarget) {
@@ -192,6 +228,7 @@ func (c *change) nominateFrom(s *source) {
 	if !s.differs(c.before, c.after) {
 		return
 	}
+	s.changedAt = c.round
 	x, _ := s.target.Value(c.before)
 	y, _ := s.target.Value(c.after)
 	crossed := s.crossed(x, y)
@@ -210,7 +247,7 @@ func (c *change) nominateFrom(s *source) {
 		}
 	}
 	for _, t := range crossed {
-		consider(t.test)
+		consider(c.tests[t.test])
 	}
 }
 

@@ -42,7 +42,6 @@ type waitState struct {
 	round              uint64 // Counts its calls.
 	candidates, spared []uint64
 	verdicts           []verdicts // By test.
-	judged             []int32    // The tests whose verdicts are not zero.
 }
 
 // A waitTest is one of the tests that some programs want all of.
@@ -54,7 +53,8 @@ type waitTest struct {
 	work    workSet
 	sources []*source
 	// gate is the source that the test wants to have one of some values, if it is so.
-	gate *source
+	gate        *source
+	isThreshold bool
 }
 
 // A workSet is a sparse set of numbers, which are added in order.
@@ -130,6 +130,14 @@ func (w *waitState) add(name string, tests []*waitTest) {
 			t.gate.gated.add(n)
 		}
 	}
+	// A test that fails rules out more work the more has it, and a gate most of all.
+	reach := func(i int32) int {
+		if t := w.tests[i]; t.gate == nil {
+			return len(t.work)
+		}
+		return n + 1
+	}
+	slices.SortStableFunc(needs, func(a, b int32) int { return reach(b) - reach(a) })
 	if n%64 == 0 {
 		w.live = append(w.live, 0)
 	}
@@ -206,17 +214,13 @@ func (w *Waitlist) Changed(before, after *muster.Node) Wake {
 	defer w.mu.Unlock()
 	c := change{waitState: &w.waitState, before: before, after: after}
 	w.round++
+	clear(w.verdicts)
 	w.candidates = append(w.candidates[:0], w.live...)
 	if before != nil && after != nil {
 		clear(w.candidates)
 		c.nominate()
 	}
-	wake := c.sift()
-	for _, i := range w.judged {
-		w.verdicts[i] = 0
-	}
-	w.judged = w.judged[:0]
-	return wake
+	return c.sift()
 }
 
 // A change is one call of Changed. Its candidates are the work that it may concern.
@@ -239,14 +243,22 @@ func (c *change) present() verdicts {
 
 func (c *change) judge(t *waitTest) verdicts {
 	v := &c.verdicts[t.index]
-	if *v == 0 {
-		*v, c.judged = isJudged, append(c.judged, t.index)
-		if t.program.Match(c.before) {
-			*v |= heldBefore
-		}
-		if t.program.Match(c.after) {
-			*v |= holdsAfter
-		}
+	if *v == 0 && t.isThreshold {
+		c.judgeThresholds(t.sources[0])
+	}
+	if *v != 0 {
+		return *v & both
+	}
+	*v = isJudged
+	held := t.program.Match(c.before)
+	if held {
+		*v |= heldBefore
+	}
+	if c.present() != both || slices.ContainsFunc(t.sources, func(s *source) bool { return s.changedAt == c.round }) {
+		held = t.program.Match(c.after)
+	}
+	if held {
+		*v |= holdsAfter
 	}
 	return *v & both
 }

@@ -36,7 +36,7 @@ func waitingWork(fleet *benchfleet.Fleet, count int) []work {
 }
 
 // BenchmarkWake reports, as x-each, how many times faster Changed is than
-// matching each of 10,000 jobs against the node before and after its change.
+// matching each of 10,000 jobs once against the changed node.
 func BenchmarkWake(b *testing.B) {
 	fleet := benchfleet.New()
 	all := waitingWork(fleet, 10_000)
@@ -79,7 +79,9 @@ func BenchmarkWake(b *testing.B) {
 				fastest := time.Hour
 				for range 3 {
 					start := time.Now()
-					matchEach(all, pair[0], pair[1])
+					for _, job := range all {
+						job.program.Match(pair[1])
+					}
 					fastest = min(fastest, time.Since(start))
 				}
 				got := w.Changed(pair[0], pair[1])

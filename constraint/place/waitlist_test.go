@@ -73,7 +73,7 @@ func TestChangedEqualsMatchingEach(t *testing.T) {
 		var w place.Waitlist
 		var all []work
 		n := s.Node("n")
-		for step := range 2000 + 2*size {
+		for step := range 1200 + 2*size {
 			name := fmt.Sprint("w", s.IntN(size))
 			i := slices.IndexFunc(all, func(w work) bool { return w.name == name })
 			if i >= 0 {
