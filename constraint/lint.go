@@ -32,7 +32,8 @@ const (
 	WarnUnknownKey WarningKind = "unknown_key"
 	// WarnCase is a value that nodes have only in another case.
 	WarnCase WarningKind = "case"
-	// WarnLiterals is a test of two literals, which reads nothing of the node.
+	// WarnLiterals is a literal where a target was likely meant, as in a test
+	// of two literals, which reads nothing of the node.
 	WarnLiterals WarningKind = "literals"
 	// WarnContradiction is a test that excludes all that an equality joined to
 	// it by "and" accepts.

@@ -9,7 +9,11 @@ import (
 
 // misread warns of an operator that reads the values otherwise than people do.
 func (l *linter) misread(t *term) {
-	switch f := t.leaf; {
+	f := t.leaf
+	k, isTarget := lookupTarget(f.text)
+	switch {
+	case isTarget && !k.space.ofDevice() && (l.fleet.Len() == 0 || l.fleet.Count(k.column()) > 0):
+		l.warn(WarnLiterals, t, "%s is a literal; for the node's value, write ${%s}", quoted(f.text), clip(f.text))
 	case f.op.isOrdering():
 		if !l.orderedUnits(t) {
 			l.orderedVersion(t)

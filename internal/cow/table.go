@@ -29,17 +29,31 @@ type bucket struct {
 
 func (e Entry) digit(depth int) int { return int(e >> (64 - trieBits*(depth+1)) % trieFan) }
 
+// search returns the place of the first entry that is not below x. Hashes are
+// spread evenly, so their next bits say roughly where that is, and the search
+// reads one cache line where bisecting would read four.
+func (b *bucket) search(depth int, x Entry) int {
+	i := int(uint64(x<<(trieBits*depth)>>32) * uint64(len(b.entries)) >> 32)
+	for i > 0 && b.entries[i-1] >= x {
+		i--
+	}
+	for i < len(b.entries) && b.entries[i] < x {
+		i++
+	}
+	return i
+}
+
 // Find returns the entries of a hash, by number. The caller must not modify
 // them, and an edit invalidates them.
 func (t Table) Find(hash uint32) []Entry {
-	first, b := entry(hash, 0), t.root
-	for depth := 0; b != nil && b.children != nil; depth++ {
+	first, b, depth := entry(hash, 0), t.root, 0
+	for ; b != nil && b.children != nil; depth++ {
 		b = b.children[first.digit(depth)]
 	}
 	if b == nil {
 		return nil
 	}
-	i, _ := slices.BinarySearch(b.entries, first)
+	i := b.search(depth, first)
 	j := i
 	for j < len(b.entries) && uint32(b.entries[j]>>32) == hash {
 		j++
@@ -78,7 +92,7 @@ func (b *bucket) edit(e Epoch, depth int, x Entry, add bool) *bucket {
 		}
 		return b
 	}
-	i, _ := slices.BinarySearch(b.entries, x)
+	i := b.search(depth, x)
 	if !add {
 		if len(b.entries) == 1 {
 			return nil

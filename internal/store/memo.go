@@ -2,6 +2,7 @@ package store
 
 import (
 	"math/bits"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/muster/muster/internal/bitmap"
@@ -111,23 +112,26 @@ func (sel *Selection) judgeRare(col *column, t *Test) {
 
 // judgeEach adds to held those slots of todo for which t's Judge holds.
 func (s *Snapshot) judgeEach(col *column, chunk int, t *Test, todo, held *bitmap.Block) {
-	var texts [64]string
+	var warmed [64]byte
 	for w, word := range todo {
 		if word == 0 {
 			continue
 		}
-		// Fetching a word's values first lets their cache misses overlap.
+		// Each row is a cache miss. A loop that does nothing but read their
+		// first bytes waits for all of them at once.
 		page := s.rows.Page(uint32(chunk*bitmap.ChunkWords + w))
 		for rest := word; rest != 0; rest &= rest - 1 {
 			i := bits.TrailingZeros64(rest) % 64
-			texts[i], _ = page[i].value(col)
+			warmed[i] = page[i][0] | page[i][min(len(page[i])-1, 63)]
 		}
 		for ; word != 0; word &= word - 1 {
-			if i := bits.TrailingZeros64(word) % 64; t.Judge.Judge(texts[i], true) {
+			i := bits.TrailingZeros64(word) % 64
+			if text, _ := page[i].value(col); t.Judge.Judge(text, true) {
 				held[w] |= 1 << i
 			}
 		}
 	}
+	runtime.KeepAlive(&warmed)
 }
 
 // judgeRemembered is judgeEach for the slots that the memo has no verdict on.

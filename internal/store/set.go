@@ -96,9 +96,10 @@ func (s Set) IDs() iter.Seq[string] {
 			if word == 0 {
 				continue
 			}
-			page := s.snap.ids.Page(uint32(w))
+			page := s.snap.ids.Get(uint32(w) / idPageWords)
+			text, ends := page.text, (*[65]uint32)(page.ends[w%idPageWords*64:])
 			for ; word != 0; word &= word - 1 {
-				if !yield(page[bits.TrailingZeros64(word)]) {
+				if i := bits.TrailingZeros64(word) % 64; !yield(text[ends[i]:ends[i+1]]) {
 					return
 				}
 			}
@@ -190,12 +191,16 @@ func (s Set) Least(k int) []uint32 {
 		offer(s.snap.ID(slot), slot)
 	}
 	for w, word := range s.mask {
-		if word == 0 || bound != "" && s.snap.least.Get(uint32(w)) >= bound {
+		if word == 0 {
 			continue
 		}
-		for page := s.snap.ids.Page(uint32(w)); word != 0; word &= word - 1 {
-			i := bits.TrailingZeros64(word)
-			offer(page[i], uint32(w*64+i))
+		page := s.snap.ids.Get(uint32(w) / idPageWords)
+		if bound != "" && page.id(page.least[w%idPageWords]) >= bound {
+			continue
+		}
+		for ; word != 0; word &= word - 1 {
+			slot := uint32(w*64 + bits.TrailingZeros64(word))
+			offer(page.id(uint8(slot)), slot)
 		}
 	}
 	trim()

@@ -15,9 +15,8 @@ import (
 // Snapshot and a nil one are empty.
 type Snapshot struct {
 	live    bitmap.Bitmap
-	ids     cow.Vector[string] // by slot; each is part of its row
-	least   cow.Vector[string] // the least ID of each 64 slots
-	rows    cow.Vector[row]    // by slot
+	ids     cow.Vector[*idPage]
+	rows    cow.Vector[row] // by slot
 	columns cow.Vector[*column]
 	keys    cow.Table // the columns' numbers, by hash
 
@@ -50,14 +49,11 @@ func (s *Snapshot) Len() int {
 	return s.live.Len()
 }
 
-// ID returns the ID of the node in a slot.
-func (s *Snapshot) ID(slot uint32) string { return s.ids.Get(slot) }
-
 // Slot returns the slot of the node with an ID.
 func (s *Snapshot) Slot(id string) (uint32, bool) {
 	if col := s.column(fields.Key{Space: fields.ID}); col != nil {
 		for _, e := range col.rareSlots.Find(s.hash(id)) {
-			if s.ids.Get(e.Number()) == id {
+			if s.ID(e.Number()) == id {
 				return e.Number(), true
 			}
 		}

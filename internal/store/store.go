@@ -38,6 +38,7 @@ type Store struct {
 	epoch   cow.Epoch
 	slots   numbers
 	columns numbers
+	recent  [1024]uint32 // columns' numbers, by hash
 
 	// Scratch space of one change.
 	fields      []fields.Field
@@ -69,8 +70,8 @@ func (s *Store) Snapshot() *Snapshot {
 	return s.published.Load()
 }
 
-// Put adds n, or replaces the node with its ID. The ID must not be empty. It
-// keeps none of n's memory.
+// Put adds n, or replaces the node with its ID. The ID must have from 1 to
+// MaxIDBytes bytes. Put keeps none of n's memory.
 func (s *Store) Put(n *muster.Node) {
 	s.lock()
 	defer s.mu.Unlock()
@@ -78,9 +79,7 @@ func (s *Store) Put(n *muster.Node) {
 	if !known {
 		slot = s.slots.take()
 		s.state.live.Add(s.epoch, slot)
-		if least := s.state.least.Get(slot / 64); least == "" || n.ID < least {
-			s.state.least.Set(s.epoch, slot/64, strings.Clone(n.ID))
-		}
+		s.setID(slot, n.ID)
 	}
 	s.fields = fields.Append(s.fields[:0], n)
 	s.replace(slot, s.fields)
@@ -96,21 +95,9 @@ func (s *Store) Delete(id string) bool {
 		s.replace(slot, nil)
 		s.state.live.Remove(s.epoch, slot)
 		s.slots.free(slot)
-		if s.state.least.Get(slot/64) == id {
-			s.findLeast(slot / 64)
-		}
+		s.setID(slot, "")
 	}
 	return known
-}
-
-func (s *Store) findLeast(word uint32) {
-	least := ""
-	for _, id := range s.state.ids.Page(word) {
-		if id != "" && (least == "" || id < least) {
-			least = id
-		}
-	}
-	s.state.least.Set(s.epoch, word, strings.Clone(least))
 }
 
 // replace gives a slot new fields, and touches only the columns that differ.
@@ -128,10 +115,7 @@ func (s *Store) replace(slot uint32, all []fields.Field) {
 	s.rare, s.coded = s.rare[:0], s.coded[:0]
 	for i := range all {
 		f := &all[i]
-		col := s.state.column(f.Key)
-		if col == nil {
-			col = s.addColumn(f.Key)
-		}
+		col := s.column(f.Key)
 		var c cell
 		switch old := s.claim(col.number); {
 		case old.column == claimed:
@@ -162,13 +146,7 @@ func (s *Store) replace(slot uint32, all []fields.Field) {
 	}
 
 	s.rare = append(s.rare, s.coded...)
-	r := row(s.rare)
-	var id cell
-	if r != "" {
-		id, _ = r.next()
-	}
-	s.state.rows.Set(s.epoch, slot, r)
-	s.state.ids.Set(s.epoch, slot, id.text)
+	s.state.rows.Set(s.epoch, slot, row(s.rare))
 	s.published.Store(nil)
 }
 
@@ -183,6 +161,20 @@ func (s *Store) claim(column uint32) cell {
 		return old
 	}
 	return cell{column: claimed}
+}
+
+// column returns a key's column, which it adds if need be. It is called for
+// every field of every Put, so it first tries the last column with a like hash.
+func (s *Store) column(key fields.Key) *column {
+	guess := &s.recent[s.state.hashKey(key)%uint32(len(s.recent))]
+	col := s.state.columns.Get(*guess)
+	if col == nil || col.key != key {
+		if col = s.state.column(key); col == nil {
+			col = s.addColumn(key)
+		}
+		*guess = col.number
+	}
+	return col
 }
 
 func (s *Store) addColumn(key fields.Key) *column {

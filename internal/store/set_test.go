@@ -1,0 +1,98 @@
+package store
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/fields"
+)
+
+// Selection is tested against Match in package constraint. These are the parts
+// that package place builds on.
+func TestLeastAndGroups(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var s Store
+	racks := map[string]string{}
+	for round := range 8 {
+		for range 1500 {
+			id := strconv.Itoa(r.IntN(3000))
+			if r.IntN(8) < round {
+				s.Delete(id)
+				continue
+			}
+			n := &muster.Node{ID: id}
+			if racks[id] = []string{"", "r1", "r2", strconv.Itoa(r.IntN(200))}[r.IntN(4)]; racks[id] != "" {
+				n.Meta = map[string]string{"rack": racks[id]}
+			}
+			s.Put(n)
+		}
+		snap := s.Snapshot()
+		for _, odds := range []int{1, 3, 40, 500} {
+			set := snap.Select().Done().Filter(func(string) bool { return r.IntN(odds) == 0 }).Compact()
+			sorted := slices.Sorted(set.IDs())
+			for _, k := range []int{0, 1, 10, 5000} {
+				var got []string
+				for _, slot := range set.Least(k) {
+					got = append(got, snap.ID(slot))
+				}
+				if want := sorted[:min(k, len(sorted))]; !slices.Equal(got, want) {
+					t.Fatalf("Least(%d) = %q, want %q", k, got, want)
+				}
+			}
+			var grouped []string
+			seen := map[string]bool{}
+			for _, g := range set.Groups(fields.Key{Space: fields.Meta, Name: "rack"}) {
+				ids := slices.Collect(g.Set.IDs())
+				stray := slices.ContainsFunc(ids, func(id string) bool { return racks[id] != g.Value })
+				if stray || seen[g.Value] || g.Present != (g.Value != "") || len(ids) != g.Set.Len() || len(ids) == 0 {
+					t.Fatalf("the group of %q is wrong: %q", g.Value, ids)
+				}
+				seen[g.Value], grouped = true, append(grouped, ids...)
+			}
+			if slices.Sort(grouped); !slices.Equal(grouped, sorted) {
+				t.Fatal("the groups do not add up to the set")
+			}
+		}
+	}
+}
+
+// Hashes have 32 bits, so a large fleet holds values that share one.
+func TestValuesWithOneHashStayApart(t *testing.T) {
+	var s Store
+	seen := map[uint32]string{}
+	var a, b string
+	for i, snap := 0, s.Snapshot(); a == ""; i++ {
+		b = strconv.Itoa(i)
+		a, seen[snap.hash(b)] = seen[snap.hash(b)], b
+	}
+	holders := func(space fields.Space, value string) int {
+		sel := s.Snapshot().Select()
+		sel.OneOf(fields.Key{Space: space}, []string{value}, false)
+		return sel.Done().Len()
+	}
+	for i := range 2 * commonAt {
+		s.Put(&muster.Node{ID: fmt.Sprint("a", i), Pool: a})
+		s.Put(&muster.Node{ID: fmt.Sprint("b", i), Pool: b})
+		if x, y := holders(fields.Pool, a), holders(fields.Pool, b); x != i+1 || y != i+1 {
+			t.Fatalf("%d and %d holders, want %d of each", x, y, i+1)
+		}
+	}
+	s.Put(&muster.Node{ID: a, Meta: map[string]string{a: ""}})
+	if s.Delete(b) || s.Snapshot().Count(fields.Key{Space: fields.Meta, Name: b}) != 0 || holders(fields.ID, a) != 1 {
+		t.Error("an ID or a key is taken for another with its hash")
+	}
+}
+
+func TestAnUnchangedNodeKeepsTheSnapshot(t *testing.T) {
+	var s Store
+	n := &muster.Node{ID: "a", Meta: map[string]string{"b": "c", "d": "e"}}
+	s.Put(n)
+	before := s.Snapshot()
+	if s.Put(n); s.Snapshot() != before {
+		t.Error("a heartbeat made a new snapshot")
+	}
+}
