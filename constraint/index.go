@@ -46,9 +46,10 @@ func (ix *Index) Put(n *muster.Node) error {
 func (ix *Index) Delete(id string) bool { return ix.nodes.Delete(id) }
 
 // Snapshot returns the fleet as it is after every Put and Delete that has
-// returned. It copies no nodes, so take one for each decision. If nothing has
-// changed since the last one it takes no lock; otherwise it may wait for the
-// change in progress.
+// returned. It copies no nodes, so take one for each decision. If no change has
+// finished since the last one it takes no lock. Otherwise it waits for at most
+// one Put or Delete, however many are queued; none of them rebuilds anything the
+// size of the fleet.
 func (ix *Index) Snapshot() *Snapshot {
 	if ix == nil {
 		return new(Snapshot)

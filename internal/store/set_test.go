@@ -63,6 +63,7 @@ func TestLeastAndGroups(t *testing.T) {
 // Hashes have 32 bits, so a large fleet holds values that share one.
 func TestValuesWithOneHashStayApart(t *testing.T) {
 	var s Store
+	s.Put(&muster.Node{ID: "first"}) // This seeds the hash.
 	seen := map[uint32]string{}
 	var a, b string
 	for i, snap := 0, s.Snapshot(); a == ""; i++ {

@@ -30,9 +30,11 @@ type Store struct {
 	// asked for. While it is set, Snapshot takes no lock.
 	published atomic.Pointer[Snapshot]
 
-	// Whoever waits for mu holds turn. This keeps a busy writer from taking mu
-	// again ahead of a reader, as a lone mutex would let it.
-	turn, mu sync.Mutex
+	// A change holds mu, and Snapshot its read lock. Waiting readers get that
+	// before the next writer does, so they wait for one change at most; a plain
+	// mutex would let a busy writer go first again and again.
+	mu         sync.RWMutex
+	publishing sync.Mutex // among readers
 
 	state   Snapshot
 	epoch   cow.Epoch
@@ -48,9 +50,7 @@ type Store struct {
 }
 
 func (s *Store) lock() {
-	s.turn.Lock()
 	s.mu.Lock()
-	s.turn.Unlock()
 	if s.state.scratch == nil {
 		s.state.seed, s.state.scratch = maphash.MakeSeed(), new(sync.Pool)
 	}
@@ -61,8 +61,10 @@ func (s *Store) Snapshot() *Snapshot {
 	if snap := s.published.Load(); snap != nil {
 		return snap
 	}
-	s.lock()
-	defer s.mu.Unlock()
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
 	if s.published.Load() == nil {
 		s.epoch++
 		s.published.Store(new(s.state))

@@ -2,8 +2,11 @@ package index
 
 import (
 	"math/bits"
+	"runtime"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -249,6 +252,37 @@ func BenchmarkChange(b *testing.B) {
 	run("Readiness", func(n *muster.Node, _ int) { n.Readiness.Draining = !n.Readiness.Draining })
 	// About 45 attributes change, which no one event does to a real node.
 	run("OtherClass", func(n *muster.Node, round int) { n.Attributes = nodes()[round%1009].Attributes })
+}
+
+// BenchmarkSnapshotWait times Snapshot beside a writer that never pauses.
+func BenchmarkSnapshotWait(b *testing.B) {
+	ix := build(benchfleet.Size, fleet.Node)
+	var changes atomic.Int64
+	var stop atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for n := fleet.Node(0); !stop.Load(); changes.Add(1) {
+			n.Attributes["unique.storage.bytesfree"] = strconv.FormatInt(changes.Load(), 10)
+			if err := ix.Put(n); err != nil {
+				b.Error(err)
+			}
+		}
+	})
+	var waits []time.Duration
+	for b.Loop() {
+		for seen := changes.Load(); changes.Load() < seen+2; {
+			runtime.Gosched() // Until there is a change that no snapshot has.
+		}
+		start := time.Now()
+		sink = ix.Snapshot().Len()
+		waits = append(waits, time.Since(start))
+	}
+	stop.Store(true)
+	writer.Wait()
+	slices.Sort(waits)
+	b.ReportMetric(float64(waits[len(waits)/2]), "median-ns")
+	b.ReportMetric(float64(waits[len(waits)*99/100]), "p99-ns")
+	b.ReportMetric(float64(waits[len(waits)-1]), "worst-ns")
 }
 
 // BenchmarkLoad puts the whole fleet into an empty index.
