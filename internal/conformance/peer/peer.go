@@ -50,11 +50,17 @@ type Process struct {
 	Log string
 }
 
-// Start runs the named program with a home of its own and none of the caller's
-// settings. If the test fails, the end of the program's output is logged.
+// Start runs the named program, found by [Path], as [Exec] does.
 func Start(t testing.TB, name string, args ...string) *Process {
 	t.Helper()
-	cmd := exec.Command(Path(t, name), args...)
+	return Exec(t, Path(t, name), args...)
+}
+
+// Exec runs a program with a home of its own and none of the caller's settings.
+// If the test fails, the end of the program's output is logged.
+func Exec(t testing.TB, path string, args ...string) *Process {
+	t.Helper()
+	cmd := exec.Command(path, args...)
 	cmd.Dir = t.TempDir()
 	// CHECKPOINT_DISABLE keeps HashiCorp's programs from their update server.
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + cmd.Dir, "CHECKPOINT_DISABLE=1"}
@@ -74,7 +80,7 @@ func Start(t testing.TB, name string, args ...string) *Process {
 	t.Cleanup(func() {
 		p.Kill()
 		if out, err := os.ReadFile(p.Log); err == nil && t.Failed() {
-			t.Logf("%s %q ended with:\n%s", name, args, out[max(0, len(out)-3000):])
+			t.Logf("%s %q ended with:\n%s", path, args, out[max(0, len(out)-3000):])
 		}
 	})
 	return p
