@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -375,6 +376,18 @@ func TestCloudRequired(t *testing.T) {
 			_, err := fingerprint.Run(t.Context(), fingerprint.Config{Registry: probes.Registry(probes.Settings{Cloud: s}), Host: machine.Host()})
 			failsWith(t, err, tt.want)
 		})
+	}
+}
+
+func TestCloudsBypassTheClientsProxy(t *testing.T) {
+	m := newMetadataServer(t, probes.CloudAWS)
+	host, address := loopbackHost(t, m)
+	_, proxy := loopbackHost(t, answering(http.StatusBadGateway, ""))
+	transport := host.HTTP.Transport.(*http.Transport)
+	transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: proxy})
+	s := probes.Settings{Cloud: probes.CloudSettings{Provider: probes.CloudAWS, Endpoint: address}}
+	if sameFacts(t, m.Attributes, patiently(t, builtIn(t, s, "env_aws"), host).Attributes); transport.Proxy == nil {
+		t.Error("the caller's transport was changed")
 	}
 }
 
