@@ -115,6 +115,14 @@ func TestProgramSharesNothing(t *testing.T) {
 	}
 }
 
+func TestPointersStandForExprs(t *testing.T) {
+	p, err := constraint.Compile(&constraint.And{&constraint.Ready{}, &constraint.Device{Name: "gpu", Count: 1}},
+		&constraint.Or{&constraint.Not{Expr: new(constraint.Driver("d"))}, &constraint.Resource{Name: "r"}}, &constraint.Tolerations{})
+	if want := "ready and device gpu and (not driver d or resource r >= 0) and tolerates ()"; err != nil || p.String() != want {
+		t.Errorf("got %v, %v, want %s", p, err, want)
+	}
+}
+
 func TestMustCompilePanics(t *testing.T) {
 	defer func() {
 		if message, _ := recover().(string); !strings.Contains(message, "column 1") {

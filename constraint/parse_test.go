@@ -23,6 +23,7 @@ func TestTextForms(t *testing.T) {
 		{`${meta."a}"} not ${attr.""}`, `meta."a}" not ${attr.""}`},
 		{`meta.kubernetes.io/os == größe`, `meta.kubernetes.io/os == größe`},
 		{`meta.a regexp ^n-[0-9]\d*$`, "meta.a regexp `^n-[0-9]\\d*$`"},
+		{`meta.a is "set" and meta.a is "not:b"`, `meta.a is "set" and meta.a is "not:b"`},
 		{`meta.a = attr.b`, `meta.a = "attr.b"`},
 		{`meta.a = or or meta.a = in`, `meta.a = "or" or meta.a = in`},
 		{`meta.a = "\x1b"`, `meta.a = "\x1b"`},
@@ -63,6 +64,25 @@ func checkRoundTrip(t *testing.T, e constraint.Expr) {
 	}
 	if show.Safe(text) != text {
 		t.Fatalf("%q is not safe for a terminal", text)
+	}
+}
+
+// Every word of the grammar must survive in every place that takes a user's text.
+func TestKeywordsAsValues(t *testing.T) {
+	for word := range strings.FieldsSeq(`and or not in is set is_set true false all any ready except tolerates driver
+		resource device count one_model where down * - . a. attr.a " ( ) , = : $ {`) {
+		exprs := constraint.And{
+			constraint.In{Left: "${meta." + word + "}", Values: []string{word, word}},
+			constraint.Tolerations{{Key: word, Value: word, Effect: muster.NoExecute}, {Key: word, Op: constraint.TaintExists}},
+			constraint.Driver(word), constraint.Resource{Name: word},
+			constraint.Device{Name: word, Count: 2, Where: []constraint.Constraint{leftOpRight("${device.attr."+word+"}", "not", word)}},
+		}
+		for _, op := range []constraint.Operator{"=", "is", "not", "<", "glob"} {
+			exprs = append(exprs, leftOpRight("${attr."+word+"}", op, word), constraint.Or{
+				leftOpRight("x"+word, op, "${attr."+word+"}"), constraint.Ready{},
+			})
+		}
+		checkRoundTrip(t, exprs)
 	}
 }
 

@@ -11,7 +11,11 @@ func (e Constraint) String() string {
 	if e.Op.code().isUnary() && e.Right == "" {
 		return leftText(e.Left) + " " + string(e.Op)
 	}
-	return leftText(e.Left) + " " + safe(string(e.Op)) + " " + operandText(e.Right)
+	right := operandText(e.Right)
+	if e.Op == "is" && (strings.HasPrefix(right, "set") || strings.HasPrefix(right, "not")) {
+		right = quote(e.Right) // Parse takes "is set" and "is not" for slips.
+	}
+	return leftText(e.Left) + " " + safe(string(e.Op)) + " " + right
 }
 
 // String returns the text form, such as `meta.rack in (r1, r2)`.

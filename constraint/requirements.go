@@ -60,10 +60,11 @@ type Distinct struct {
 
 // An Affinity draws work to the nodes for which Expr holds or, with a negative
 // weight, away from them. A Kubernetes preferred term is an Affinity on an [And].
+// In the JSON of [Requirements] it is {"expr": TEXT, "weight": N}.
 type Affinity struct {
-	Expr Expr `json:"expr"`
+	Expr Expr
 	// Weight is from -100 to 100, and not 0.
-	Weight int `json:"weight"`
+	Weight int
 }
 
 // A Spread shares copies among the values of a target, such as datacenters.

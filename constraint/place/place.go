@@ -44,7 +44,8 @@ const fewCopies = 8
 
 // Place places n more copies, each on the node that [Planner.Top] would name
 // first, and counts each before it places the next. For many copies it sorts the
-// nodes into queues once, after which a copy's cost does not grow with the fleet.
+// nodes into queues once. After that a copy's cost does not follow the nodes, but
+// the number of affinity scores and of values of each spread but the widest.
 //
 // If the nodes run out, Place returns the copies that it did place, which stay
 // counted, and a [*ShortageError]. [Planner.Remove] takes them back.

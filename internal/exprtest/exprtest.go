@@ -24,7 +24,7 @@ func (s Source) chance(oneIn int) bool { return s.IntN(oneIn) == 0 }
 func (s Source) key() string { return Pick(s, "a", "a", "b", "unique.c", `odd "key}`, "driver.d") }
 
 func (s Source) value() string {
-	return Pick(s, "", "1", "1", "2", "3", "03", "10", "1.10", "x", "x", "x, y", "2 GiB", "1.2.3-rc1", "and", "a\\\n\xff")
+	return Pick(s, "", "1", "1", "2", "3", "03", "10", "1.10", "x", "x", "x, y", "2 GiB", "1.2.3-rc1", "and", "set", "in", "a\\\n\xff")
 }
 
 func (s Source) target() string {
