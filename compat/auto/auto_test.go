@@ -140,6 +140,7 @@ func TestRefusals(t *testing.T) {
 		{workloads(`{"id": "a"}`), "found a muster node, want a Nomad job, a Kubernetes workload or muster's requirements"},
 		{workloads(`{"job": "a"}{"Job": {}}`), "found a Nomad job, want a muster workload"},
 		{workloads(`[{"constraints": ["meta.a =>"]}]`), "[0]: constraints[0]: column 8"},
+		{workloads(`{"job": "", "constraints": []}`), "asks for nothing"},
 		{workloads(`{"Job": `), "truncated"},
 	} {
 		if _, ok := errors.AsType[*auto.FileError](tt.err); !ok || !strings.Contains(tt.err.Error(), tt.want) {
@@ -164,6 +165,7 @@ func FuzzReadNodes(f *testing.F) {
 func FuzzReadRequirements(f *testing.F) {
 	f.Add([]byte(`{"Job":{"ID":"j","Spreads":[{"Attribute":"${meta.a}"}],"TaskGroups":[{"Name":"g","Constraints":[{"LTarget":"${attr.a}","Operand":">","RTarget":"1"}],` +
 		`"Tasks":[{"Driver":"exec","Vault":{},"Resources":{"Devices":[{"Name":"gpu"}]}}]}]}}`))
+	f.Add([]byte(`{"job":"","count":2}{"pool":"gpu"}`))
 	f.Add([]byte(`{"job":"j","constraints":["meta.a = b"]}`))
 	f.Add([]byte("kind: Pod\nspec:\n  tolerations: [{operator: Exists}]\n  containers: [{resources: {limits: {a/b: 1}}}]\n" +
 		"  affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Gt, values: [1]}]}]}}}"))

@@ -53,6 +53,10 @@ func readRequirements(objects []jsondoc.Value) ([]constraint.Requirements, error
 		if err := v.Decode(&all[i]); err != nil {
 			return nil, err
 		}
+		// It would be stored as {}, which says nothing of what it is.
+		if stored, err := all[i].MarshalJSON(); err == nil && string(stored) == "{}" {
+			return nil, v.Errorf("", "the workload has no name and asks for nothing")
+		}
 	}
 	return all, nil
 }

@@ -60,7 +60,8 @@ func KindOf(v jsondoc.Value) Kind {
 		return NomadNode
 	case has("id", "attributes", "meta"):
 		return MusterNode
-	case has("job", "constraints", "datacenters", "tolerations", "affinities", "spreads", "distinct"):
+	case has("job", "group", "count", "ready", "datacenters", "pool", "constraints", "tolerations",
+		"distinct", "affinities", "spreads", "scoring", "unjudged"):
 		return MusterWorkload
 	}
 	return Kind{}
