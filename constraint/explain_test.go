@@ -53,17 +53,7 @@ func TestExplanationAgreesWithCheck(t *testing.T) {
 		}
 		at := m.now()
 		for range c.programs {
-			p := m.program()
-			reports := map[string]constraint.Report{}
-			for id, n := range at.nodes {
-				reports[id] = p.Check(n)
-			}
-			e := at.snap.Explain(p)
-			checkFunnel(t, e, reports)
-			if len(e.Conflicts) > 0 != (e.Fits.Len() == 0) || !slices.Equal(e.Fits.Sorted(), at.scan(p)) {
-				t.Fatalf("%v:\n%v", p, e)
-			}
-			if checkConflicts(t, e, reports); len(e.Conflicts) > 1 {
+			if e := at.checkExplanation(t, m.program()); len(e.Conflicts) > 1 {
 				conflicts++
 			}
 		}
@@ -71,6 +61,21 @@ func TestExplanationAgreesWithCheck(t *testing.T) {
 	if conflicts < 10 {
 		t.Errorf("only %d programs had a conflict of several tests", conflicts)
 	}
+}
+
+func (at moment) checkExplanation(t *testing.T, p *constraint.Program) *constraint.Explanation {
+	t.Helper()
+	reports := map[string]constraint.Report{}
+	for id, n := range at.nodes {
+		reports[id] = p.Check(n)
+	}
+	e := at.snap.Explain(p)
+	if len(e.Conflicts) > 0 != (e.Fits.Len() == 0) || !slices.Equal(e.Fits.Sorted(), at.scan(p)) {
+		t.Fatalf("%v:\n%v", p, e)
+	}
+	checkFunnel(t, e, reports)
+	checkConflicts(t, e, reports)
+	return e
 }
 
 func checkFunnel(t *testing.T, e *constraint.Explanation, reports map[string]constraint.Report) {

@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unicode"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/constraint"
+	"github.com/muster/muster/internal/exprtest"
 )
 
 func indexOf(nodes ...*muster.Node) *constraint.Snapshot {
@@ -52,6 +54,36 @@ func TestIndexEqualsMatch(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The language's own generator knows every operator and odd spelling.
+func TestIndexEqualsMatchOnAnyExpr(t *testing.T) {
+	source, m := exprtest.New(1), newFleetModel(1, 400)
+	for range 10 {
+		for range 150 {
+			m.put(source.Node(m.id()))
+			id := m.id()
+			m.ix.Delete(id)
+			delete(m.nodes, id)
+		}
+		at := m.now()
+		at.checkNodes(t)
+		for i := range 100 {
+			p, err := constraint.Compile(source.Tests()...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			at.checkSelect(t, p)
+			for _, w := range at.snap.Lint(p) {
+				if strings.ContainsFunc(w.String(), unicode.IsControl) {
+					t.Errorf("%q is not safe for a terminal", w)
+				}
+			}
+			if i%10 == 0 {
+				at.checkExplanation(t, p)
+			}
+		}
 	}
 }
 

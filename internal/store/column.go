@@ -83,6 +83,23 @@ func (s *Store) addValue(col *column, slot uint32, text string) cell {
 	return cell{column: col.number, code: v.code, isCoded: true}
 }
 
+// changeValue replaces a slot's value, and returns the cell for its row.
+func (s *Store) changeValue(col *column, slot uint32, old cell, text string) cell {
+	if !old.isCoded {
+		// One value that no other node has for another, as when free bytes
+		// change, leaves the bitmaps alone.
+		from, to := s.state.hash(old.text), s.state.hash(text)
+		if col.common(old.text, from) == nil && col.common(text, to) == nil && len(col.rareSlots.Find(to)) == 0 {
+			col.rareSlots.Remove(s.epoch, from, slot)
+			col.rareSlots.Add(s.epoch, to, slot)
+			s.forgetRare(col, slot)
+			return cell{column: col.number, text: text}
+		}
+	}
+	s.removeValue(col, slot, old)
+	return s.addValue(col, slot, text)
+}
+
 // promote makes a rare value common. It returns nil if too few slots hold it,
 // the others having only its hash.
 func (s *Store) promote(col *column, text string, hash uint32) *value {

@@ -3,6 +3,7 @@ package store
 import (
 	"math/bits"
 	"runtime"
+	"strings"
 	"sync/atomic"
 
 	"github.com/muster/muster/internal/bitmap"
@@ -23,6 +24,9 @@ const (
 )
 
 func (t *Test) memorable() bool { return t.ID != TestID{} && len(t.ID.Text) <= maxMemoText }
+
+// clone returns id with a text of its own, not part of some larger one.
+func (id TestID) clone() TestID { return TestID{id.Kind, strings.Clone(id.Text)} }
 
 // An entry is what is remembered of one test.
 type entry[T any] struct {
@@ -57,7 +61,7 @@ func (s *Snapshot) verdicts(col *column, t *Test) *entry[[]bool] {
 	}
 	e, place := recall(s, col.verdicts[:], t.ID)
 	if e == nil {
-		e = &entry[[]bool]{t.ID, make([]bool, 0, col.distinct)}
+		e = &entry[[]bool]{t.ID.clone(), make([]bool, 0, col.distinct)}
 		for code, v := range col.values.All() {
 			for len(e.holds) < int(code) {
 				e.holds = append(e.holds, false)
@@ -149,5 +153,5 @@ func (s *Snapshot) judgeRemembered(memo *rareMemo, col *column, chunk int, t *Te
 	if e != nil {
 		bitmap.Mask(next.judged[:]).Or(e.holds.judged[:])
 	}
-	place.Store(&entry[*rareVerdicts]{t.ID, next})
+	place.Store(&entry[*rareVerdicts]{t.ID.clone(), next})
 }

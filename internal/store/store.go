@@ -127,9 +127,7 @@ func (s *Store) replace(slot uint32, all []fields.Field) {
 		case col.text(old) == f.Value:
 			c = old
 		default:
-			col = s.edit(col)
-			s.removeValue(col, slot, old)
-			c, changed = s.addValue(col, slot, f.Value), true
+			c, changed = s.changeValue(s.edit(col), slot, old, f.Value), true
 		}
 		if c.isCoded {
 			s.coded = c.append(s.coded)

@@ -250,7 +250,7 @@ func BenchmarkChange(b *testing.B) {
 		n.Attributes["unique.storage.bytesfree"] = strconv.Itoa(round)
 	})
 	run("Readiness", func(n *muster.Node, _ int) { n.Readiness.Draining = !n.Readiness.Draining })
-	// About 45 attributes change, which no one event does to a real node.
+	// All the unique attributes change, and about 40 of the shared.
 	run("OtherClass", func(n *muster.Node, round int) { n.Attributes = nodes()[round%1009].Attributes })
 }
 
