@@ -84,13 +84,16 @@ func (s *Snapshot) Node(id string) (*muster.Node, bool) {
 // Nodes returns the Set of all the nodes.
 func (s *Snapshot) Nodes() Set { return Set(s.stored().Select().Done()) }
 
-// Select returns exactly the nodes that [Program.Match] accepts. It allocates
-// one bit for each node of the fleet.
+// Select returns exactly the nodes that [Program.Match] accepts. The Set takes
+// one bit for each node of the fleet, mostly not until more than its Len is read.
 func (s *Snapshot) Select(p *Program) Set {
 	if p == nil {
 		return Set{}
 	}
-	sel := s.stored().Select()
-	requireAll(sel, p.tests)
-	return Set(sel.Done())
+	return Set(s.stored().Run((*query)(p)))
 }
+
+// A query is a Program as the store sees it.
+type query Program
+
+func (q *query) Require(sel *store.Selection) { requireAll(sel, q.tests) }

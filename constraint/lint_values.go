@@ -80,7 +80,7 @@ func (l *linter) orderedUnits(t *term) bool {
 // looksLikeUnit reports whether a suffix is a size misspelled, as in "16 gb".
 func looksLikeUnit(suffix string) bool {
 	s := strings.ToLower(strings.TrimSpace(suffix))
-	return s != "" && strings.Contains("kmgt", s[:1]) && slices.Contains([]string{"", "i", "b", "ib", "hz"}, s[1:])
+	return s != "" && strings.IndexByte("kmgt", s[0]) >= 0 && slices.Contains([]string{"", "i", "b", "ib", "hz"}, s[1:])
 }
 
 // isVersionNotDecimal reports whether text can hardly be a decimal number but

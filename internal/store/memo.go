@@ -99,11 +99,11 @@ func (sel *Selection) judgeRare(col *column, t *Test) {
 		memo := col.rareMemos.Get(uint32(chunk))
 		clear(held[:])
 		switch {
-		case memo != nil && ranges != nil && sel.snap.judgeRanked(memo, col, chunk, t, ranges, &todo, &held):
+		case memo != nil && ranges != nil && sel.judgeRanked(memo, col, chunk, t, ranges, &todo, &held):
 		case memo != nil && t.memorable():
-			sel.snap.judgeRemembered(memo, col, chunk, t, &todo, &held)
+			sel.judgeRemembered(memo, col, chunk, t, &todo, &held)
 		default:
-			sel.snap.judgeEach(col, chunk, t, &todo, &held)
+			sel.judgeEach(col, chunk, t, &todo, &held)
 		}
 		if t.Negate {
 			bitmap.Mask(todo[:]).And(held[:])
@@ -115,15 +115,16 @@ func (sel *Selection) judgeRare(col *column, t *Test) {
 }
 
 // judgeEach adds to held those slots of todo for which t's Judge holds.
-func (s *Snapshot) judgeEach(col *column, chunk int, t *Test, todo, held *bitmap.Block) {
+func (sel *Selection) judgeEach(col *column, chunk int, t *Test, todo, held *bitmap.Block) {
 	var warmed [64]byte
 	for w, word := range todo {
 		if word == 0 {
 			continue
 		}
+		sel.effort++
 		// Each row is a cache miss. A loop that does nothing but read their
 		// first bytes waits for all of them at once.
-		page := s.rows.Page(uint32(chunk*bitmap.ChunkWords + w))
+		page := sel.snap.rows.Page(uint32(chunk*bitmap.ChunkWords + w))
 		for rest := word; rest != 0; rest &= rest - 1 {
 			i := bits.TrailingZeros64(rest) % 64
 			warmed[i] = page[i][0] | page[i][min(len(page[i])-1, 63)]
@@ -139,8 +140,8 @@ func (s *Snapshot) judgeEach(col *column, chunk int, t *Test, todo, held *bitmap
 }
 
 // judgeRemembered is judgeEach for the slots that the memo has no verdict on.
-func (s *Snapshot) judgeRemembered(memo *rareMemo, col *column, chunk int, t *Test, todo, held *bitmap.Block) {
-	e, place := recall(s, memo.verdicts[:], t.ID)
+func (sel *Selection) judgeRemembered(memo *rareMemo, col *column, chunk int, t *Test, todo, held *bitmap.Block) {
+	e, place := recall(sel.snap, memo.verdicts[:], t.ID)
 	fresh := *todo
 	if e != nil {
 		*held = e.holds.held
@@ -148,7 +149,7 @@ func (s *Snapshot) judgeRemembered(memo *rareMemo, col *column, chunk int, t *Te
 			return
 		}
 	}
-	s.judgeEach(col, chunk, t, &fresh, held)
+	sel.judgeEach(col, chunk, t, &fresh, held)
 	next := &rareVerdicts{fresh, *held}
 	if e != nil {
 		bitmap.Mask(next.judged[:]).Or(e.holds.judged[:])

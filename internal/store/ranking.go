@@ -70,13 +70,13 @@ func wholeNumber(text string) (int64, bool) {
 
 // judgeRanked is judgeEach by the chunk's ranking. It returns false, having
 // done nothing, if that is not worth making yet.
-func (s *Snapshot) judgeRanked(memo *rareMemo, col *column, chunk int, t *Test, ranges []wholeRange, todo, held *bitmap.Block) bool {
+func (sel *Selection) judgeRanked(memo *rareMemo, col *column, chunk int, t *Test, ranges []wholeRange, todo, held *bitmap.Block) bool {
 	r := memo.ranking.Load()
 	if r == nil {
 		if memo.spent.Add(int64(bitmap.Mask(todo[:]).Len())) < rankingPrice {
 			return false
 		}
-		r = s.rank(col, chunk)
+		r = sel.snap.rank(col, chunk)
 		memo.ranking.Store(r)
 	}
 	// The ranges are disjoint, so toggling all below each end leaves just them.
@@ -87,7 +87,7 @@ func (s *Snapshot) judgeRanked(memo *rareMemo, col *column, chunk int, t *Test, 
 	if r.others != nil {
 		others := *r.others
 		bitmap.Mask(others[:]).And(todo[:])
-		s.judgeEach(col, chunk, t, &others, held)
+		sel.judgeEach(col, chunk, t, &others, held)
 	}
 	return true
 }

@@ -129,6 +129,7 @@ func (sel *Selection) judgeCommon(col *column, t *Test) {
 		pass, passCost = append(pass, &col.rare), passCost+col.rare.Cost()
 	}
 	sel.pass, sel.fail = pass, fail
+	sel.effort += col.distinct / 8
 
 	// Keep the values that pass, or drop those that fail: whichever reads less.
 	everywhere := sel.everywhere(col)

@@ -16,6 +16,8 @@ type Selection struct {
 	mask bitmap.Mask
 	// whole means that mask is not filled in yet, and stands for every node.
 	whole bool
+	// effort is roughly the work done so far, in passes over the mask.
+	effort int
 
 	all, none []*bitmap.Bitmap // a survivor is in all of these, and in none of those
 	banned    []uint32         // nor is it one of these
@@ -43,7 +45,7 @@ func (s *Snapshot) selection() *Selection {
 	if !ok {
 		sel = new(Selection)
 	}
-	sel.snap = s
+	sel.snap, sel.effort = s, 0
 	return sel
 }
 
@@ -67,8 +69,8 @@ func (s *Snapshot) Select() *Selection {
 // Select starts a selection from the nodes of s.
 func (s Set) Select() *Selection {
 	sel := s.snap.selection()
-	if sel.mask = s.Mask(); s.mask != nil {
-		sel.mask = slices.Clone(s.mask)
+	if sel.mask = s.Mask(); s.words() != nil {
+		sel.mask = slices.Clone(sel.mask)
 	}
 	return sel
 }
@@ -86,6 +88,7 @@ func (sel *Selection) Done() Set {
 
 // flush applies the bitmaps that were put off.
 func (sel *Selection) flush() {
+	sel.effort += len(sel.all) + len(sel.none) + len(sel.banned)/8
 	switch {
 	case !sel.whole:
 		sel.mask.Keep(sel.all...)
@@ -126,6 +129,7 @@ func (sel *Selection) keepAny(bitmaps []*bitmap.Bitmap, list []uint32) {
 	case len(list) == 0 && len(bitmaps) == 1:
 		sel.all = append(sel.all, bitmaps[0])
 	default:
+		sel.effort += len(bitmaps) + len(list)/8
 		union := sel.mask
 		if !sel.whole {
 			sel.spare = sized(sel.spare, len(sel.mask))
@@ -160,6 +164,7 @@ func (sel *Selection) Not(require func(*Selection)) {
 	require(b)
 	b.finish()
 	sel.mask.AndNot(b.mask)
+	sel.effort += b.effort + 2
 	b.release()
 }
 
@@ -215,6 +220,7 @@ func (col *column) variety() int {
 
 func (sel *Selection) drop(unfit func(row) bool) {
 	for slot := range sel.mask.All() {
+		sel.effort++
 		if unfit(sel.snap.rows.Get(slot)) {
 			sel.mask.Remove(slot)
 		}

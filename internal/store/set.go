@@ -14,8 +14,10 @@ import (
 type Set struct {
 	snap *Snapshot
 	size int
-	// The slots are in a mask, or else in a sorted list.
+	// The slots are in a mask, in a mask that is not made yet, or else in a
+	// sorted list.
 	mask bitmap.Mask
+	lazy *lazyMask
 	list []uint32
 }
 
@@ -40,10 +42,18 @@ func (s Set) Snapshot() *Snapshot { return s.snap }
 // Len returns the number of nodes.
 func (s Set) Len() int { return s.size }
 
+// words returns the mask, or nil if the slots are in a list.
+func (s Set) words() bitmap.Mask {
+	if s.lazy != nil {
+		return s.lazy.get(s.snap)
+	}
+	return s.mask
+}
+
 // Has reports whether a slot is in s.
 func (s Set) Has(slot uint32) bool {
-	if s.mask != nil {
-		return s.mask.Has(slot)
+	if mask := s.words(); mask != nil {
+		return mask.Has(slot)
 	}
 	_, found := slices.BinarySearch(s.list, slot)
 	return found
@@ -51,8 +61,8 @@ func (s Set) Has(slot uint32) bool {
 
 // Mask returns the slots as a mask, which the caller must not modify.
 func (s Set) Mask() bitmap.Mask {
-	if s.mask != nil {
-		return s.mask
+	if mask := s.words(); mask != nil {
+		return mask
 	}
 	mask := s.snap.NewMask()
 	s.addTo(mask)
@@ -60,8 +70,8 @@ func (s Set) Mask() bitmap.Mask {
 }
 
 func (s Set) addTo(mask bitmap.Mask) {
-	if s.mask != nil {
-		mask.Or(s.mask)
+	if own := s.words(); own != nil {
+		mask.Or(own)
 	}
 	for _, slot := range s.list {
 		mask.Add(slot)
@@ -76,7 +86,7 @@ func (s Set) Slots() iter.Seq[uint32] {
 				return
 			}
 		}
-		for slot := range s.mask.All() {
+		for slot := range s.words().All() {
 			if !yield(slot) {
 				return
 			}
@@ -92,7 +102,7 @@ func (s Set) IDs() iter.Seq[string] {
 				return
 			}
 		}
-		for w, word := range s.mask {
+		for w, word := range s.words() {
 			if word == 0 {
 				continue
 			}
@@ -157,7 +167,7 @@ func (s *Snapshot) few(slots int) bool { return slots == 0 || slots < s.live.Spa
 
 // Compact returns s in a form whose memory follows its size, not the fleet's.
 func (s Set) Compact() Set {
-	if s.mask == nil || !s.snap.few(s.size) {
+	if s.list != nil || !s.snap.few(s.size) {
 		return s
 	}
 	return s.snap.SetOfSlots(slices.AppendSeq(make([]uint32, 0, s.size), s.Slots()))
@@ -190,7 +200,7 @@ func (s Set) Least(k int) []uint32 {
 	for _, slot := range s.list {
 		offer(s.snap.ID(slot), slot)
 	}
-	for w, word := range s.mask {
+	for w, word := range s.words() {
 		if word == 0 {
 			continue
 		}

@@ -100,7 +100,7 @@ func floor(size int) func() int {
 
 var sink int
 
-// BenchmarkSelect selects with a compiled job. "x-floor" is how many times
+// BenchmarkSelect selects with a compiled job, and counts. "x-floor" is how many times
 // slower that is than the floor.
 func BenchmarkSelect(b *testing.B) {
 	run := func(name string, snap func() *constraint.Snapshot, p *constraint.Program) {
@@ -175,6 +175,20 @@ func BenchmarkNewJob(b *testing.B) {
 		// A group's name changes the pattern's text, and not what it matches.
 		return append(job, test("node.unique.name", "regexp", "^node-[0-9]*[0-7]$(?P<n"+n+">)"))
 	})
+}
+
+// BenchmarkContains selects with job A and asks after one node, which makes the
+// Set keep its bitmap.
+func BenchmarkContains(b *testing.B) {
+	snap, yardstick := usual(), scan.New(b, nodes())
+	n := nodes()[0]
+	want := jobA.Match(n)
+	for b.Loop() {
+		if snap.Select(jobA).Contains(n.ID) != want {
+			b.Fatal("the index and Match disagree")
+		}
+	}
+	yardstick.Report(b)
 }
 
 // BenchmarkList selects with job A and visits the ID of every match.

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/muster/muster/internal/bitmap"
+)
+
+// A Query makes the same requirements each time it is asked.
+type Query interface {
+	Require(*Selection)
+}
+
+// maxRepeatedEffort is the most work that is done twice to spare a mask.
+const maxRepeatedEffort = 32
+
+// Run returns the nodes that q selects.
+//
+// In a program with a large heap, allocating and collecting a mask costs more
+// than a plain selection does. So Run counts in recycled memory, and if that was
+// little work, does it again only when the nodes themselves are wanted.
+func (s *Snapshot) Run(q Query) Set {
+	if s.Len() == 0 {
+		return Set{snap: s}
+	}
+	sel := s.selection()
+	sel.own = sized(sel.own, s.live.Span()/64)
+	sel.mask, sel.whole = sel.own, true
+	q.Require(sel)
+	sel.finish()
+	set := Set{snap: s, size: sel.mask.Len()}
+	switch {
+	case set.size == 0:
+	case sel.effort <= maxRepeatedEffort:
+		set.lazy = &lazyMask{query: q}
+	default:
+		set.mask = slices.Clone(sel.mask)
+	}
+	sel.release()
+	return set
+}
+
+// A lazyMask is the result of a Query, made on first use.
+type lazyMask struct {
+	query Query
+	once  sync.Once
+	mask  bitmap.Mask
+}
+
+func (l *lazyMask) get(s *Snapshot) bitmap.Mask {
+	l.once.Do(func() {
+		sel := s.Select()
+		l.query.Require(sel)
+		sel.finish()
+		l.mask = sel.mask
+		sel.release()
+	})
+	return l.mask
+}
