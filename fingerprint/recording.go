@@ -2,6 +2,7 @@ package fingerprint
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -181,6 +182,8 @@ func decodeRecording(data []byte) (j recordingJSON, _ error) {
 	case len(objects) > 1:
 		return j, objects[1].Errorf("", "a file holds one recording, but more follows")
 	}
-	err = objects[0].Decode(&j)
+	// Times and addresses decode themselves and name no place, so they go first.
+	parts := objects[0].Members()
+	err = cmp.Or(parts["time"].Decode(&j.Time), parts["interfaces"].Decode(&j.Interfaces), objects[0].Decode(&j))
 	return j, err
 }

@@ -339,14 +339,15 @@ func TestReadRecordingAsSaved(t *testing.T) {
 
 func TestReadRecordingNamesTheCause(t *testing.T) {
 	for file, want := range map[string]string{
-		" \n":                                "empty",
-		`{"muster_recording": 1, "os": "lin`: "truncated",
-		"{\n  \"os\": linux}":                "line 2, column 9",
-		`{"id": "a", "attributes": {}}`:      "not a recording",
-		`[]`:                                 "not a recording",
-		`{"muster_recording": 2}`:            "later release",
-		`{"muster_recording": "one"}`:        "muster_recording: found",
-		`{"muster_recording": 1} {}`:         "one recording",
+		" \n":                                     "empty",
+		`{"muster_recording": 1, "os": "lin`:      "truncated",
+		"{\n  \"os\": linux}":                     "line 2, column 9",
+		`{"id": "a", "attributes": {}}`:           "not a recording",
+		`[]`:                                      "not a recording",
+		`{"muster_recording": 2}`:                 "later release",
+		`{"muster_recording": "one"}`:             "muster_recording: found",
+		`{"muster_recording": 1, "time": "noon"}`: "line 1, column 33: time: ",
+		`{"muster_recording": 1} {}`:              "one recording",
 		`{"muster_recording": 1, "cpu": {"value": {"cores": "4"}}}`: "line 1, column 52: cpu.value.cores",
 		`{"muster_recording": 1, "files": {"f": {"value": 7}}}`:     "7 is not a string",
 	} {

@@ -88,7 +88,7 @@ func parseFeatures(content string, now func() time.Time) ([]featureLine, error) 
 	var features []featureLine
 	var expired, hidden bool
 	number := 0
-	for line := range strings.Lines(content) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)) {
 		number++
 		line = strings.TrimSpace(line)
 		if comment, ok := strings.CutPrefix(line, "#"); ok || line == "" {

@@ -251,6 +251,7 @@ func TestFeatureFiles(t *testing.T) {
 	}{
 		{"m", "\uFEFF a \r\n\r\n# b\r\nvendor.example/c = 1.10=x y\r\n", "", pairs{"feature.a": "true", "feature.vendor.example/c": "1.10=x y", "feature.old": "1"}},
 		{"m", utf16, "", pairs{"feature.a": "true", "feature.old": "1"}},
+		{"m", "# note\ra\r", "", pairs{"feature.a": "true", "feature.old": "1"}},
 		{"m", "old=2", "", pairs{"feature.old": "2"}},
 		{"m", "old=", "", pairs{}},
 		{"m", "# +no-label\na\n# +no-feature\nb", "", pairs{"feature.b": "true", "feature.old": "1"}},
