@@ -1,6 +1,10 @@
 package store
 
-import "github.com/muster/muster/internal/cow"
+import (
+	"encoding/binary"
+
+	"github.com/muster/muster/internal/cow"
+)
 
 const (
 	// MaxIDBytes bounds an ID, and so the cost of rewriting a page of them.
@@ -15,10 +19,25 @@ const (
 type idPage struct {
 	epoch cow.Epoch
 	text  string
+	// least is the place of the least ID among each 64 slots, if they have any,
+	// and heads is how it begins.
+	least [idPageWords]uint8
+	heads [idPageWords]uint64
 	// ends[i+1] is where the i-th ID ends. A free slot's ID is empty.
 	ends [idPageSize + 1]uint32
-	// least is the place of the least ID among each 64 slots, if they have any.
-	least [idPageWords]uint8
+}
+
+// head returns an ID's first eight bytes as a number. Heads that differ are in
+// the order of their IDs.
+func head(id string) uint64 {
+	var first [8]byte
+	copy(first[:], id)
+	return binary.BigEndian.Uint64(first[:])
+}
+
+// hasBelow reports whether one of a word's IDs is below bound, whose head is given.
+func (p *idPage) hasBelow(word int, bound string, boundHead uint64) bool {
+	return p.heads[word] < boundHead || p.heads[word] == boundHead && p.id(p.least[word]) < bound
 }
 
 func (p *idPage) id(i uint8) string { return p.text[p.ends[i]:p.ends[int(i)+1]] }
@@ -44,6 +63,7 @@ func (s *Store) setID(slot uint32, id string) {
 			least, p.least[word] = other, uint8(j)
 		}
 	}
+	p.heads[word] = head(least)
 	if p.text == "" {
 		p = nil
 	}

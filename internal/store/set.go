@@ -185,10 +185,10 @@ func (s Set) Least(k int) []uint32 {
 	}
 	// Gather twice as many as are wanted, then drop the greater half. Once k
 	// are known, most words of the mask lose to the last of them in one comparison.
-	best, bound := make([]entry, 0, min(2*k, s.size)), ""
+	best, bound, boundHead := make([]entry, 0, min(2*k, s.size)), "", uint64(0)
 	trim := func() {
 		slices.SortFunc(best, func(a, b entry) int { return strings.Compare(a.id, b.id) })
-		best, bound = best[:k], best[k-1].id
+		best, bound, boundHead = best[:k], best[k-1].id, head(best[k-1].id)
 	}
 	offer := func(id string, slot uint32) {
 		if bound == "" || id < bound {
@@ -205,7 +205,7 @@ func (s Set) Least(k int) []uint32 {
 			continue
 		}
 		page := s.snap.ids.Get(uint32(w) / idPageWords)
-		if bound != "" && page.id(page.least[w%idPageWords]) >= bound {
+		if bound != "" && !page.hasBelow(w%idPageWords, bound, boundHead) {
 			continue
 		}
 		for ; word != 0; word &= word - 1 {

@@ -19,7 +19,7 @@ func TestLeastAndGroups(t *testing.T) {
 	racks := map[string]string{}
 	for round := range 8 {
 		for range 1500 {
-			id := strconv.Itoa(r.IntN(3000))
+			id := []string{"a-long-prefix-", "z"}[r.IntN(2)] + strconv.Itoa(r.IntN(1500))
 			if r.IntN(8) < round {
 				s.Delete(id)
 				continue
