@@ -121,23 +121,11 @@ func (s Step) Causes() []Cause {
 	}
 
 	// Nodes that agree on all that the test reads get one verdict.
-	columns := s.term.columns()
-	alike := []store.Set{refused}
-	for _, column := range columns {
-		var finer []store.Set
-		for _, set := range alike {
-			for _, g := range set.Groups(column) {
-				finer = append(finer, g.Set)
-			}
-		}
-		alike = finer
-	}
-
 	var causes []Cause
 	var members [][]store.Set
 	places := map[[2]string]int{}
-	for _, set := range alike {
-		v := s.term.verdict(sample(set, columns))
+	eachAlike(refused, s.term.columns(), nil, func(set store.Set, sample *muster.Node) {
+		v := s.term.verdict(sample)
 		v.Parts = nil
 		i, seen := places[[2]string{v.Reason, v.Have}]
 		if !seen {
@@ -145,7 +133,7 @@ func (s Step) Causes() []Cause {
 			causes, members = append(causes, Cause{Verdict: v}), append(members, nil)
 		}
 		members[i] = append(members[i], set)
-	}
+	})
 	for i := range causes {
 		causes[i].Nodes = Set(refused.Snapshot().Union(members[i]...))
 	}
@@ -186,18 +174,24 @@ func (t *term) columns() []fields.Key {
 	return slices.Compact(all)
 }
 
-// sample returns one of the set's nodes, with only the given columns filled in.
-func sample(set store.Set, columns []fields.Key) *muster.Node {
-	n := new(muster.Node)
-	for slot := range set.Slots() {
-		for _, column := range columns {
-			if text, present := set.Snapshot().Value(column, slot); present {
-				fields.Apply(n, fields.Field{Key: column, Value: text})
-			}
+// eachAlike splits set into parts that agree on all the columns, and calls visit
+// with each and a node that has only those values, beside the ones shared so far.
+func eachAlike(set store.Set, columns []fields.Key, shared []fields.Field, visit func(store.Set, *muster.Node)) {
+	if len(columns) == 0 {
+		sample := new(muster.Node)
+		for _, f := range shared {
+			fields.Apply(sample, f)
 		}
-		break
+		visit(set, sample)
+		return
 	}
-	return n
+	for _, g := range set.Groups(columns[0]) {
+		more := shared
+		if g.Present {
+			more = append(more, fields.Field{Key: columns[0], Value: g.Value})
+		}
+		eachAlike(g.Set, columns[1:], more, visit)
+	}
 }
 
 // MarshalJSON implements [json.Marshaler]. The keys are "test", "refused",

@@ -24,7 +24,9 @@ func (f *funnel) pass(set store.Set, steps []int) store.Set {
 	for i := range terms {
 		terms[i] = f.terms[steps[i]]
 	}
-	set = narrow(set, terms)
+	if split > 0 {
+		set = set.Run(&query{tests: terms})
+	}
 	for _, step := range steps[split:] {
 		set = f.ask(set, step-len(f.terms))
 	}
@@ -68,7 +70,7 @@ func (f *funnel) conflicts(fleet store.Set, steps []Step, end int) []Conflict {
 	near := f.allButOne(nil, fleet, core)
 	rest := f.pass(fleet.Snapshot().Union(near...), outside)
 	for i, step := range core {
-		admits := near[i].Minus(near[i].Minus(rest)).Compact()
+		admits := near[i].Intersect(rest).Compact()
 		conflicts[i] = Conflict{Step: step, Test: steps[step].Test, Admits: Set(admits), PassOthers: near[i].Len()}
 	}
 	return conflicts

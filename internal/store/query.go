@@ -41,6 +41,31 @@ func (s *Snapshot) Run(q Query) Set {
 	return set
 }
 
+// Run returns the nodes of s that q selects, as [Snapshot.Run] does.
+func (s Set) Run(q Query) Set {
+	if s.size == 0 {
+		return s
+	}
+	return s.snap.Run(within{s.Mask(), q})
+}
+
+// within is a Query of a mask's slots.
+type within struct {
+	mask  bitmap.Mask
+	query Query
+}
+
+func (w within) Require(sel *Selection) {
+	copy(sel.mask, w.mask)
+	sel.whole = false
+	w.query.Require(sel)
+}
+
+// holders is the Query for a bitmap's slots.
+type holders struct{ slots *bitmap.Bitmap }
+
+func (h holders) Require(sel *Selection) { sel.all = append(sel.all, h.slots) }
+
 // A lazyMask is the result of a Query, made on first use.
 type lazyMask struct {
 	query Query
@@ -53,7 +78,7 @@ func (l *lazyMask) get(s *Snapshot) bitmap.Mask {
 		sel := s.Select()
 		l.query.Require(sel)
 		sel.finish()
-		l.mask = sel.mask
+		l.mask, l.query = sel.mask, nil
 		sel.release()
 	})
 	return l.mask

@@ -138,6 +138,16 @@ func (s Set) Minus(other Set) Set {
 	return s.snap.SetOf(mask)
 }
 
+// Intersect returns the nodes that are also in other, a Set of the same Snapshot.
+func (s Set) Intersect(other Set) Set {
+	if other.size == 0 {
+		return other
+	}
+	mask := slices.Clone(s.Mask())
+	mask.And(other.Mask())
+	return s.snap.SetOf(mask)
+}
+
 // Union returns the nodes that are in any of the sets, which are of s.
 func (s *Snapshot) Union(sets ...Set) Set {
 	if len(sets) == 1 {
@@ -254,6 +264,9 @@ func (s Set) Groups(key fields.Key) []Group {
 	}
 	rare := mask.AppendShared(nil, &col.rare)
 	groups = s.snap.appendGroups(groups, col, slices.Values(rare))
+	if len(groups) == 0 {
+		return []Group{{Set: s}}
+	}
 	if left > len(rare) {
 		absent := slices.Clone(mask)
 		absent.Exclude(&col.present)
@@ -271,9 +284,7 @@ func (s *Snapshot) shared(mask bitmap.Mask, b *bitmap.Bitmap) Set {
 	case s.few(n):
 		return s.SetOfSlots(mask.AppendShared(make([]uint32, 0, n), b))
 	}
-	both := slices.Clone(mask)
-	both.Keep(b)
-	return Set{snap: s, size: n, mask: both}
+	return Set{snap: s, size: n, lazy: &lazyMask{query: within{mask, holders{b}}}}
 }
 
 // appendGroups groups slots by reading their rows.

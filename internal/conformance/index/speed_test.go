@@ -142,13 +142,19 @@ func BenchmarkNewJob(b *testing.B) {
 			snap, yardstick := usual(), scan.New(b, nodes())
 			job := parse(base)
 			var p *constraint.Program
-			for b.Loop() {
+			next := func() {
 				serial++
 				var err error
 				if p, err = constraint.Compile(vary(job, strconv.Itoa(serial))); err != nil {
 					b.Fatal(err)
 				}
 				sink = snap.Select(p).Len()
+			}
+			for range 16 {
+				next() // The first few bounds on a unique number pay for its ordering.
+			}
+			for b.Loop() {
+				next()
 			}
 			verify(b, p, sink)
 			yardstick.Report(b)
