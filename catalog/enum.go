@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/muster/muster"
 )
 
 // Health is how well something is. Of two, the greater is worse and wins. The
@@ -53,10 +55,10 @@ const notProtocol = "is not a protocol; use TCP, HTTP, HTTP2, GRPC or MESH, or l
 
 func (p Protocol) valid() bool { return p >= ProtocolUnspecified && p <= ProtocolMesh }
 
-// ValidateProtocol returns a [*FieldError] unless p is one of the constants.
+// ValidateProtocol returns a [*muster.FieldError] unless p is one of the constants.
 func ValidateProtocol(p Protocol) error {
 	if !p.valid() {
-		return &FieldError{Value: p.String(), Reason: notProtocol}
+		return &muster.FieldError{Value: p.String(), Reason: notProtocol}
 	}
 	return nil
 }
@@ -83,7 +85,7 @@ func enumName[E ~int](e E, names []string) string {
 
 func marshalEnum[E ~int](e E, names []string) ([]byte, error) {
 	if e < 0 || int(e) >= len(names) {
-		return nil, &FieldError{Value: strconv.Itoa(int(e)), Reason: fmt.Sprintf("is not from 0 to %d", len(names)-1)}
+		return nil, &muster.FieldError{Value: strconv.Itoa(int(e)), Reason: fmt.Sprintf("is not from 0 to %d", len(names)-1)}
 	}
 	return []byte(names[e]), nil
 }
@@ -95,5 +97,5 @@ func unmarshalEnum[E ~int](e *E, text []byte, names []string) error {
 			return nil
 		}
 	}
-	return &FieldError{Value: string(text), Reason: "is not one of " + strings.Join(names, ", ")}
+	return valueError(string(text), "is not one of "+strings.Join(names, ", "))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/catalog"
 )
 
@@ -235,7 +236,7 @@ func ExampleValidateSelector() {
 
 func ExampleValidateLocalServiceRef() {
 	ref := &catalog.Reference{Kind: catalog.KindService, Tenancy: &catalog.Tenancy{Partition: "default"}, Name: "billing"}
-	var fault *catalog.FieldError
+	var fault *muster.FieldError
 	if errors.As(catalog.ValidateLocalServiceRef(ref, "backend"), &fault) {
 		fmt.Println(fault.Path, fault.Reason)
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	. "github.com/muster/muster/catalog" //nolint:revive // The tables read as rules without the qualifier.
+
+	"github.com/muster/muster"
 )
 
 func node(name string) *Node {
@@ -119,9 +121,9 @@ func paths(t *testing.T, err error) string {
 	}
 	var found []string
 	for _, e := range joined.Unwrap() {
-		var fault *FieldError
+		var fault *muster.FieldError
 		if !errors.As(e, &fault) {
-			t.Fatalf("%v is not a FieldError", e)
+			t.Fatalf("%v is not a muster.FieldError", e)
 		}
 		if fault.Path == "" {
 			found = append(found, ".")

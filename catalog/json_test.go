@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	. "github.com/muster/muster/catalog" //nolint:revive // The tables read as rules without the qualifier.
+
+	"github.com/muster/muster"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -57,8 +59,8 @@ func TestUnknownEnumsAreRefused(t *testing.T) {
 	_, badHealth := json.Marshal(Health(5))
 	_, badProtocol := json.Marshal(Protocol(-1))
 	for _, err := range []error{badHealth, badProtocol, json.Unmarshal([]byte(`"passing"`), new(Health)), json.Unmarshal([]byte(`"UDP"`), new(Protocol))} {
-		if fault := new(FieldError); !errors.As(err, &fault) {
-			t.Errorf("got %v, want a FieldError", err)
+		if fault := new(muster.FieldError); !errors.As(err, &fault) {
+			t.Errorf("got %v, want a muster.FieldError", err)
 		}
 	}
 }

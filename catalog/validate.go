@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/metafilter"
 	"github.com/muster/muster/internal/show"
 )
@@ -18,41 +19,25 @@ const (
 	maxPort         = 65535
 )
 
-// A FieldError is one fault in a resource.
-type FieldError struct {
-	// Path is the field's place by its JSON keys, under the caller's prefix, such
-	// as "resources[3].ports[0].number". It is empty for a lone value.
-	Path string
-	// Value is the offending text, if there is one to show.
-	Value string
-	// Reason says what is wrong, as a predicate: "is required".
-	Reason string
-}
-
-func (e *FieldError) Error() string {
-	const shown = 100 // A filter may be pages long.
-	text := e.Reason
-	if len(e.Value) > shown {
-		text = fmt.Sprintf("%.*q... %s", shown, e.Value, text)
-	} else if e.Value != "" || e.Path == "" {
-		text = fmt.Sprintf("%q %s", e.Value, text)
+// valueError is the fault of a value that stands alone, and so is shown even if
+// it is empty.
+func valueError(value, reason string) error {
+	if value == "" {
+		reason = `"" ` + reason
 	}
-	if e.Path != "" {
-		text = e.Path + ": " + text
-	}
-	return show.Safe(text)
+	return &muster.FieldError{Value: value, Reason: reason}
 }
 
 // A validator collects faults. Paths are completed from the inside out, by
 // nest, so that valid input builds none.
 type validator struct {
-	faults []*FieldError
+	faults []*muster.FieldError
 	// filters holds what was compiled along the way, by its text.
 	filters map[string]*metafilter.Filter
 }
 
 func (v *validator) fault(path, value, reason string) {
-	v.faults = append(v.faults, &FieldError{path, value, reason})
+	v.faults = append(v.faults, &muster.FieldError{Path: path, Value: value, Reason: show.Safe(reason)})
 }
 
 // nest puts the faults from index first on under prefix.
@@ -197,7 +182,7 @@ func virtualPort(id string) (int, bool) {
 	return n, err == nil && n >= 1 && n <= maxPort
 }
 
-// ValidateServicePortID returns a [*FieldError] unless id can identify a port of
+// ValidateServicePortID returns a [*muster.FieldError] unless id can identify a port of
 // a service. That is either a target port's name (1 to 15 ASCII letters, digits
 // and hyphens, with at least one letter, and no hyphen doubled or at an end) or
 // a virtual port from 1 to 65535, as [strconv.Atoi] reads it.
@@ -205,7 +190,7 @@ func ValidateServicePortID(id string) error {
 	if isPortID(id) {
 		return nil
 	}
-	return &FieldError{Value: id, Reason: notPortID}
+	return valueError(id, notPortID)
 }
 
 func isPortID(id string) bool {

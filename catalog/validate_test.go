@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	. "github.com/muster/muster/catalog" //nolint:revive // The tables read as rules without the qualifier.
+
+	"github.com/muster/muster"
 )
 
 func TestValidateLocalServiceRef(t *testing.T) {
@@ -95,9 +97,9 @@ func TestValidateServicePortID(t *testing.T) {
 		noError(t, ValidateServicePortID(id))
 	}
 	for _, id := range invalid {
-		var fault *FieldError
+		var fault *muster.FieldError
 		if err := ValidateServicePortID(id); !errors.As(err, &fault) || fault.Value != id {
-			t.Errorf("%q gives %v, want a FieldError about it", id, err)
+			t.Errorf("%q gives %v, want a muster.FieldError about it", id, err)
 		}
 	}
 }
@@ -286,14 +288,19 @@ func TestRegistry(t *testing.T) {
 	}
 }
 
-func TestFieldErrorText(t *testing.T) {
-	for want, fault := range map[string]FieldError{
-		`name: is required`:    {Path: "name", Reason: "is required"},
-		`"" is bad`:            {Reason: "is bad"},
-		`a: "\x1b[2J" is\nbad`: {Path: "a", Value: "\x1b[2J", Reason: "is\nbad"},
-		`"` + strings.Repeat("x", 100) + `"... is long`: {Value: strings.Repeat("x", 9000), Reason: "is long"},
+func TestFaultText(t *testing.T) {
+	fault := func(path, value, reason string) error {
+		var v validator
+		v.fault(path, value, reason)
+		return v.err("")
+	}
+	for want, err := range map[string]error{
+		`name: is required`:    fault("name", "", "is required"),
+		`"" is bad`:            valueError("", "is bad"),
+		`a: "\x1b[2J" is\nbad`: fault("a", "\x1b[2J", "is\nbad"),
+		`"` + strings.Repeat("x", 100) + `"... is long`: valueError(strings.Repeat("x", 9000), "is long"),
 	} {
-		equal(t, "text", fault.Error(), want)
+		equal(t, "text", err.Error(), want)
 	}
 	equal(t, "an ID", node("a\x1b").ID().String(), `Node default/a\x1b`)
 }

@@ -81,7 +81,7 @@ func (d *deviceRequests) plan() error {
 		}
 	}
 	return fmt.Errorf("%w: %d device requests with this many kept to one model could take more than %d tries "+
-		"to assign; merge some, or let them span models", ErrLimit, len(d.list), maxDeviceSearch)
+		"to assign; merge some, or let them span models", muster.ErrLimit, len(d.list), maxDeviceSearch)
 }
 
 // A search assigns the devices of one node.

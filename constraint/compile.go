@@ -24,7 +24,7 @@ const (
 // unclosed target, a bad pattern or range, and a literal left side such as
 // "meta.rack" that looks like a target. It also refuses distinct_hosts and
 // distinct_property, which belong to package place. The error joins a
-// [*CompileError] for each fault.
+// [*muster.FieldError] for each fault.
 func Compile(all ...Expr) (*Program, error) {
 	var c compiler
 	p := c.root(all)
@@ -44,10 +44,10 @@ func MustCompile(text string) *Program {
 	return p
 }
 
-func joinErrors(faults []*CompileError) error {
+func joinErrors(faults []*compileError) error {
 	errs := make([]error, len(faults))
 	for i, f := range faults {
-		errs[i] = f
+		errs[i] = &f.FieldError
 	}
 	return errors.Join(errs...)
 }
@@ -62,7 +62,7 @@ type compiler struct {
 	items       int // Counts the items that have a place in the text.
 	size, bytes int
 	patternSize int
-	errs        []*CompileError
+	errs        []*compileError
 	stopped     bool
 }
 
@@ -73,14 +73,14 @@ func (c *compiler) fail(path string, err error) {
 	e := newCompileError(path, err)
 	e.item = c.items
 	c.errs = append(c.errs, e)
-	c.stopped = e.err != nil || len(c.errs) == maxErrors
+	c.stopped = e.Err != nil || len(c.errs) == maxErrors
 }
 
 // under puts the faults found since mark under a field or an index.
 func (c *compiler) under(mark int, field string, index int) {
 	for _, e := range c.errs[mark:] {
 		switch {
-		case e.err != nil && e.Path == "": // A limit on the whole has no place.
+		case e.Err != nil && e.Path == "": // A limit on the whole has no place.
 		case index >= 0:
 			e.Path = fmt.Sprintf("%s[%d]%s", field, index, e.Path)
 		default:
@@ -94,9 +94,9 @@ func (c *compiler) spend(bytes int) bool {
 	c.size++
 	c.bytes += bytes
 	if c.size > maxItems {
-		c.fail("", fmt.Errorf("%w: more than %d tests and values", ErrLimit, maxItems))
+		c.fail("", fmt.Errorf("%w: more than %d tests and values", muster.ErrLimit, maxItems))
 	} else if c.bytes > maxOperandBytes {
-		c.fail("", fmt.Errorf("%w: more than %d bytes of targets and values", ErrLimit, maxOperandBytes))
+		c.fail("", fmt.Errorf("%w: more than %d bytes of targets and values", muster.ErrLimit, maxOperandBytes))
 	}
 	return !c.stopped
 }
@@ -154,7 +154,7 @@ func (c *compiler) conjuncts(all []Expr, depth int) {
 
 func (c *compiler) descend(depth int) bool {
 	if depth >= maxDepth {
-		c.fail("", fmt.Errorf("%w: and, or and not are nested more than %d deep", ErrLimit, maxDepth))
+		c.fail("", fmt.Errorf("%w: and, or and not are nested more than %d deep", muster.ErrLimit, maxDepth))
 	}
 	return c.spend(0)
 }

@@ -44,8 +44,8 @@ func TestCompileErrors(t *testing.T) {
 			"[1].where[0].left", "${device.model}"},
 	} {
 		p, err := constraint.Compile(constraint.Ready{}, tt.expr)
-		e, ok := errors.AsType[*constraint.CompileError](err)
-		if p != nil || !ok || e.Path != tt.path || !strings.Contains(e.Reason, tt.want) || errors.Is(err, constraint.ErrLimit) {
+		e, ok := errors.AsType[*muster.FieldError](err)
+		if p != nil || !ok || e.Path != tt.path || !strings.Contains(e.Reason, tt.want) || errors.Is(err, muster.ErrLimit) {
 			t.Errorf("%v: got %v, want %s: %s", constraint.And{tt.expr}, err, tt.path, tt.want)
 		}
 	}
@@ -83,8 +83,8 @@ func TestCompileLimits(t *testing.T) {
 		patterns = append(patterns, leftOpRight("${meta.a}", "regexp", strings.Repeat("a{1000}", 64)))
 	}
 	for name, e := range map[string]constraint.Expr{"loop": loop, "doubled": doubled, "patterns": patterns} {
-		if _, err := constraint.Compile(e); !errors.Is(err, constraint.ErrLimit) {
-			t.Errorf("%s: got %.200v, want ErrLimit", name, err)
+		if _, err := constraint.Compile(e); !errors.Is(err, muster.ErrLimit) {
+			t.Errorf("%s: got %.200v, want muster.ErrLimit", name, err)
 		}
 	}
 	if !strings.Contains(loop.String(), "…") {

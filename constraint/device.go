@@ -66,7 +66,7 @@ func (c *compiler) device(d Device) {
 		c.program.tests = append(c.program.tests, term{})
 	}
 	if len(c.devices.list) == maxDeviceRequests {
-		c.fail("", fmt.Errorf("%w: more than %d device requests", ErrLimit, maxDeviceRequests))
+		c.fail("", fmt.Errorf("%w: more than %d device requests", muster.ErrLimit, maxDeviceRequests))
 	}
 	if d.Name == "" {
 		c.fail(".name", fmt.Errorf("the device has no name; give a type such as %q, or %q", "gpu", "nvidia/gpu"))

@@ -7,44 +7,23 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/show"
 )
 
-// ErrLimit is wrapped by the error for an expression that is too large, too
-// deeply nested or too costly to judge.
-var ErrLimit = errors.New("over a limit")
-
-// A CompileError is one fault in an Expr or in Requirements. Several are joined
-// with [errors.Join].
-type CompileError struct {
-	// Path is the place of the fault, such as "[2].op" for the operator of
-	// Compile's third argument. It is empty for a fault of the whole.
-	Path string
-	// Reason says what is wrong and, where it can, what to write instead.
-	Reason string
-
-	err  error // ErrLimit or nil.
-	item int   // How many items the compiler had met, for Parse to find the column.
+// A compileError is one fault in an Expr or in Requirements.
+type compileError struct {
+	muster.FieldError
+	item int // How many items the compiler had met, for Parse to find the column.
 }
 
-func newCompileError(path string, err error) *CompileError {
-	e := &CompileError{Path: path, Reason: err.Error()}
-	if errors.Is(err, ErrLimit) {
-		e.err = ErrLimit
+func newCompileError(path string, err error) *compileError {
+	e := &compileError{FieldError: muster.FieldError{Path: path, Reason: err.Error()}}
+	if errors.Is(err, muster.ErrLimit) {
+		e.Err = muster.ErrLimit
 	}
 	return e
 }
-
-// Error returns the path and the reason.
-func (e *CompileError) Error() string {
-	if e.Path == "" {
-		return e.Reason
-	}
-	return e.Path + ": " + e.Reason
-}
-
-// Unwrap returns [ErrLimit] if that is the cause, or else nil.
-func (e *CompileError) Unwrap() error { return e.err }
 
 // A ParseError is a fault in the text of an expression.
 type ParseError struct {
@@ -76,7 +55,7 @@ func (e *ParseError) Error() string {
 	return fmt.Sprintf("column %d: %s", e.Column, e.Reason)
 }
 
-// Unwrap returns [ErrLimit] if that is the cause, or else nil.
+// Unwrap returns [muster.ErrLimit] if that is the cause, or else nil.
 func (e *ParseError) Unwrap() error { return e.err }
 
 // Excerpt returns two lines that are safe for a terminal: the text around the

@@ -26,7 +26,7 @@ func ExampleCompile() {
 	// true
 }
 
-func ExampleCompileError() {
+func ExampleCompile_faults() {
 	_, err := constraint.Compile(
 		constraint.Constraint{Left: "meta.tier", Op: constraint.Equal, Right: "gold"},
 		constraint.Constraint{Left: "${attr.cpu.numcores}", Op: "=>", Right: "8"},

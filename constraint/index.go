@@ -30,13 +30,13 @@ func NewIndex() *Index { return new(Index) }
 // Put adds n, or replaces the node with the same ID. It copies n, which the
 // caller may then reuse. Its cost follows the size of n and how much of it
 // changed, not the size of the fleet. It refuses a node with [ErrNoID], or with
-// [ErrLimit] for an ID of more than 64 KiB.
+// [muster.ErrLimit] for an ID of more than 64 KiB.
 func (ix *Index) Put(n *muster.Node) error {
 	if n == nil || n.ID == "" {
 		return ErrNoID
 	}
 	if len(n.ID) > store.MaxIDBytes {
-		return fmt.Errorf("%w: the node's ID has %d bytes, and the most is %d", ErrLimit, len(n.ID), store.MaxIDBytes)
+		return fmt.Errorf("%w: the node's ID has %d bytes, and the most is %d", muster.ErrLimit, len(n.ID), store.MaxIDBytes)
 	}
 	ix.nodes.Put(n)
 	return nil

@@ -236,8 +236,8 @@ func TestIndexZeroValues(t *testing.T) {
 			t.Errorf("Put(%v) = %v, want ErrNoID", n, err)
 		}
 	}
-	if err := ix.Put(&muster.Node{ID: strings.Repeat("x", 64<<10+1)}); !errors.Is(err, constraint.ErrLimit) {
-		t.Errorf("a huge ID: got %v, want ErrLimit", err)
+	if err := ix.Put(&muster.Node{ID: strings.Repeat("x", 64<<10+1)}); !errors.Is(err, muster.ErrLimit) {
+		t.Errorf("a huge ID: got %v, want muster.ErrLimit", err)
 	}
 	p := constraint.MustCompile("meta.a = 1 or not (meta.b > ${meta.c} and driver docker)")
 	for _, snap := range []*constraint.Snapshot{nil, {}, ix.Snapshot(), (*constraint.Index)(nil).Snapshot()} {

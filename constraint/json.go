@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/muster/muster"
 )
 
 // plainRequirements has the fields of Requirements without its methods.
@@ -91,5 +93,5 @@ func requirementsError(err error) error {
 	case "int":
 		want = "integer"
 	}
-	return &CompileError{Path: path, Reason: fmt.Sprintf("found a JSON %s, want a JSON %s", clip(e.Value), want)}
+	return &muster.FieldError{Path: path, Reason: fmt.Sprintf("found a JSON %s, want a JSON %s", clip(e.Value), want)}
 }

@@ -46,8 +46,8 @@ func Parse(text string) (Expr, error) {
 
 func parse(text string) (Expr, *Program, error) {
 	if len(text) > maxTextBytes {
-		reason := fmt.Sprintf("%v: the text has %d bytes, and the most is %d", ErrLimit, len(text), maxTextBytes)
-		return nil, nil, newParseError(text, 0, reason, ErrLimit)
+		reason := fmt.Sprintf("%v: the text has %d bytes, and the most is %d", muster.ErrLimit, len(text), maxTextBytes)
+		return nil, nil, newParseError(text, 0, reason, muster.ErrLimit)
 	}
 	p := parser{scanner: scanner{text: text}}
 	p.pos = len(text) - len(strings.TrimPrefix(text, "\ufeff"))
@@ -62,7 +62,7 @@ func parse(text string) (Expr, *Program, error) {
 	program := c.root([]Expr{e})
 	if len(c.errs) > 0 {
 		fault := c.errs[0]
-		return nil, nil, newParseError(text, p.locate(fault), fault.Reason, fault.err)
+		return nil, nil, newParseError(text, p.locate(fault), fault.Reason, fault.Err)
 	}
 	return e, program, nil
 }
@@ -78,7 +78,7 @@ type parser struct {
 // A span holds the offsets of an item and of its operator and right side.
 type span struct{ start, op, right int }
 
-func (p *parser) locate(fault *CompileError) int {
+func (p *parser) locate(fault *compileError) int {
 	if fault.item == 0 || fault.Path == "" {
 		return 0
 	}

@@ -209,8 +209,8 @@ func TestParseLimits(t *testing.T) {
 		"devices":     strings.Repeat("device gpu and ", 16) + "device gpu",
 		"search":      strings.Repeat("device gpu count 2 one_model and ", 7) + "device gpu count 2 one_model",
 	} {
-		if _, err := constraint.Parse(text); !errors.Is(err, constraint.ErrLimit) || len(err.Error()) > 300 {
-			t.Errorf("%s: got %.300v, want a short ErrLimit", name, err)
+		if _, err := constraint.Parse(text); !errors.Is(err, muster.ErrLimit) || len(err.Error()) > 300 {
+			t.Errorf("%s: got %.300v, want a short muster.ErrLimit", name, err)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/dfa"
 )
 
@@ -29,10 +30,10 @@ func compilePattern(pattern string, total *int) (func(string) bool, error) {
 	}
 	if size > maxPatternSize {
 		return nil, fmt.Errorf("%w: the pattern's size is %d with its repetitions written out, and the most is %d",
-			ErrLimit, size, maxPatternSize)
+			muster.ErrLimit, size, maxPatternSize)
 	}
 	if *total += size; *total > maxPatternsSize {
-		return nil, fmt.Errorf("%w: the patterns' sizes add up to more than %d", ErrLimit, maxPatternsSize)
+		return nil, fmt.Errorf("%w: the patterns' sizes add up to more than %d", muster.ErrLimit, maxPatternsSize)
 	}
 	re, err := regexp.Compile(pattern)
 	if err != nil {

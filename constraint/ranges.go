@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/units"
 )
 
@@ -24,7 +25,7 @@ type bound[T any] struct {
 // value into a T, and example is a range to show in a message.
 func parseRange[T any](text, example string, read func(op opcode, value string) (T, bool)) ([]bound[T], error) {
 	if len(text) > maxRangeBytes {
-		return nil, fmt.Errorf("%w: the range has %d bytes, and the most is %d", ErrLimit, len(text), maxRangeBytes)
+		return nil, fmt.Errorf("%w: the range has %d bytes, and the most is %d", muster.ErrLimit, len(text), maxRangeBytes)
 	}
 	const spaces = " \t\n\f\r"
 	bounds := make([]bound[T], 0, strings.Count(text, ",")+1)

@@ -3,6 +3,8 @@ package constraint
 import (
 	"fmt"
 	"strings"
+
+	"github.com/muster/muster"
 )
 
 // Requirements are all that a workload asks of the nodes it runs on. They are
@@ -159,7 +161,7 @@ func datacenterExpr(patterns []string) Expr {
 }
 
 // Compile checks all of r, and compiles [Requirements.Exprs]. Each fault is a
-// [*CompileError] whose Path is that of the JSON form, such as "constraints[2].op".
+// [*muster.FieldError] whose Path is that of the JSON form, such as "constraints[2].op".
 func (r Requirements) Compile() (*Program, error) {
 	errs := r.checkFields()
 	p, err := Compile(r.Exprs()...)
@@ -191,13 +193,13 @@ func (r Requirements) Validate() error {
 const maxRules = 1000
 
 // checkFields checks all but Constraints and Tolerations.
-func (r Requirements) checkFields() []*CompileError {
-	var errs []*CompileError
+func (r Requirements) checkFields() []*compileError {
+	var errs []*compileError
 	fail := func(path, format string, args ...any) {
 		errs = append(errs, newCompileError(path, fmt.Errorf(format, args...)))
 	}
 	if n := max(len(r.Distinct), len(r.Affinities), len(r.Spreads)); n > maxRules {
-		fail("", "%w: %d distinct rules, affinities or spreads, and the most of each is %d", ErrLimit, n, maxRules)
+		fail("", "%w: %d distinct rules, affinities or spreads, and the most of each is %d", muster.ErrLimit, n, maxRules)
 		return errs
 	}
 	if r.Count < 0 {

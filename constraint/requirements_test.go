@@ -114,8 +114,8 @@ func TestRequirementsLimits(t *testing.T) {
 		"datacenters": {Datacenters: make([]string, 100_001)},
 		"affinities":  {Affinities: []constraint.Affinity{large, large, large}},
 	} {
-		if err := r.Validate(); !errors.Is(err, constraint.ErrLimit) {
-			t.Errorf("%s: got %.200v, want ErrLimit", name, err)
+		if err := r.Validate(); !errors.Is(err, muster.ErrLimit) {
+			t.Errorf("%s: got %.200v, want muster.ErrLimit", name, err)
 		}
 	}
 }

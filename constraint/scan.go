@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/muster/muster"
 )
 
 // A scanner reads the words of an expression. After its first fault it keeps
@@ -25,7 +27,7 @@ func (s *scanner) fail(offset int, format string, args ...any) {
 
 func (s *scanner) overLimit(format string, limit int) {
 	if s.err == nil {
-		s.err = newParseError(s.text, s.pos, ErrLimit.Error()+": "+fmt.Sprintf(format, limit), ErrLimit)
+		s.err = newParseError(s.text, s.pos, muster.ErrLimit.Error()+": "+fmt.Sprintf(format, limit), muster.ErrLimit)
 	}
 }
 

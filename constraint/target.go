@@ -151,13 +151,13 @@ type Target struct{ key key }
 
 // ParseTarget reads a target that stands alone, as "meta.rack" or "${meta.rack}".
 // All that follows "attr." or "meta." is the key, unless it is one Go string
-// literal, as in meta."cost center". The error is a [*CompileError].
+// literal, as in meta."cost center". The error is a [*muster.FieldError].
 func ParseTarget(text string) (Target, error) {
 	side := text
 	if !strings.HasPrefix(text, "${") {
 		k, ok := lookupTarget(text)
 		if !ok || k.space.hasKeys() && k.name == "" {
-			return Target{}, &CompileError{Reason: quoted(text) + " is not a target; " + suggestTarget(text, false, "%s")}
+			return Target{}, &muster.FieldError{Reason: quoted(text) + " is not a target; " + suggestTarget(text, false, "%s")}
 		}
 		if name, err := strconv.Unquote(k.name); err == nil && k.name[0] != '\'' {
 			k.name = name
@@ -166,7 +166,7 @@ func ParseTarget(text string) (Target, error) {
 	}
 	k, err := parseSide(side, false)
 	if err != nil {
-		return Target{}, newCompileError("", err)
+		return Target{}, &newCompileError("", err).FieldError
 	}
 	return Target{k}, nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+
+	"github.com/muster/muster"
 )
 
 // An HTTPRequest is a request without a body, for [Host.Fetch].
@@ -39,7 +41,7 @@ type requestKey struct{}
 
 // Fetch makes one request with h.HTTP. It follows no redirect and does not
 // retry, and any status is a response rather than an error. The error wraps
-// [errors.ErrUnsupported] if h.HTTP is nil, and [ErrTooLarge] for a body past
+// [errors.ErrUnsupported] if h.HTTP is nil, and [muster.ErrLimit] for a body past
 // the limit.
 func (h Host) Fetch(ctx context.Context, req HTTPRequest) (HTTPResponse, error) {
 	if h.HTTP == nil {
@@ -74,7 +76,7 @@ func readBody(r io.Reader, limit int64) ([]byte, error) {
 	limit = min(cmp.Or(max(limit, 0), DefaultLimit), 1<<62)
 	body, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if int64(len(body)) > limit {
-		return nil, fmt.Errorf("the response is %w: the limit is %d bytes", ErrTooLarge, limit)
+		return nil, fmt.Errorf("the response is %w of %d bytes", muster.ErrLimit, limit)
 	}
 	return body, err
 }

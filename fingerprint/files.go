@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"github.com/muster/muster"
 )
 
 // maxFile is far above the largest file that a probe has reason to read, the
@@ -16,7 +18,7 @@ const maxFile = 16 << 20
 
 // ReadFile returns a file's content. As in the methods beside it, the name is a
 // slash-separated path from the root, with or without the first slash. A file
-// over 16 MiB wraps [ErrTooLarge].
+// over 16 MiB wraps [muster.ErrLimit].
 //
 // A recording holds the file whole; see [Host.ReadRedacted].
 func (h Host) ReadFile(name string) ([]byte, error) { return h.ReadRedacted(name, nil) }
@@ -68,7 +70,7 @@ func readBounded(fsys fs.FS, name string) ([]byte, error) {
 		return nil, err
 	}
 	if b.Len() > maxFile {
-		return nil, &fs.PathError{Op: "read", Path: name, Err: fmt.Errorf("%w: the limit is %d MiB", ErrTooLarge, maxFile>>20)}
+		return nil, &fs.PathError{Op: "read", Path: name, Err: fmt.Errorf("%w of %d MiB", muster.ErrLimit, maxFile>>20)}
 	}
 	return b.Bytes(), nil
 }

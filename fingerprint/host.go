@@ -10,10 +10,6 @@ import (
 	"time"
 )
 
-// ErrTooLarge is wrapped by the error for a file, a program's output or a
-// response that is past its limit.
-var ErrTooLarge = errors.New("too large")
-
 // A Host is all that a probe can see of a machine. Package livehost gives the
 // real one, and [Recording.Host] a recorded one. For a fake, set only the
 // fields that the probe under test needs.
@@ -55,7 +51,7 @@ type Host struct {
 
 	// Run runs a program until it ends or ctx does. A program that ran is no
 	// error, whatever its exit code. One that is missing wraps
-	// [fs.ErrNotExist], and one that printed too much wraps [ErrTooLarge].
+	// [fs.ErrNotExist], and one that printed too much wraps [muster.ErrLimit].
 	Run func(ctx context.Context, cmd Command) (Output, error)
 	// HTTP makes the requests of [Host.Fetch]. While it is nil, no probe opens
 	// a connection.

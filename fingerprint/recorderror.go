@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+
+	"github.com/muster/muster"
 )
 
 // A tapedError is an error as a recording holds it: its text, and what
@@ -22,7 +24,7 @@ type errorKind struct {
 func errorKinds() []errorKind {
 	return []errorKind{
 		{"not_exist", fs.ErrNotExist}, {"permission", fs.ErrPermission}, {"invalid", fs.ErrInvalid},
-		{"unsupported", errors.ErrUnsupported}, {"too_large", ErrTooLarge},
+		{"unsupported", errors.ErrUnsupported}, {"too_large", muster.ErrLimit},
 		{"deadline", context.DeadlineExceeded}, {"canceled", context.Canceled},
 	}
 }

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 	"unicode/utf8"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/jsondoc"
 	"github.com/muster/muster/internal/text"
 )
@@ -129,34 +129,20 @@ func WriteRecording(w io.Writer, r *Recording) error {
 		return fmt.Errorf("write recording: %w", err)
 	}
 	if len(data) >= maxRecording {
-		return fmt.Errorf("the recording is %w: the limit is %d MiB", ErrTooLarge, maxRecording>>20)
+		return fmt.Errorf("the recording is %w of %d MiB", muster.ErrLimit, maxRecording>>20)
 	}
 	_, err = w.Write(append(data, '\n'))
 	return err
 }
 
-// A RecordingError says why a file is not a recording.
-type RecordingError struct {
-	// Line and Column count from 1, and are 0 for a fault of the whole file.
-	Line, Column int
-	// Path leads to the faulty field, if there is one.
-	Path   string
-	Reason string
-}
-
-func (e *RecordingError) Error() string { return (*jsondoc.Error)(e).Error() }
-
 // ReadRecording reads what [WriteRecording] wrote, in UTF-8 or UTF-16 and of up
-// to 256 MiB. Text that is not a recording is a [*RecordingError].
+// to 256 MiB. Text that is not a recording is a [*muster.FieldError].
 func ReadRecording(r io.Reader) (*Recording, error) {
 	data, err := text.Read(r, maxRecording)
 	if err != nil {
 		return nil, err
 	}
 	j, err := decodeRecording(data)
-	if placed, ok := errors.AsType[*jsondoc.Error](err); ok {
-		err = (*RecordingError)(placed)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +162,7 @@ func decodeRecording(data []byte) (j recordingJSON, _ error) {
 	case err != nil:
 		return j, err
 	case j.Version <= 0:
-		return j, &RecordingError{Reason: `not a recording, as it lacks "muster_recording": 1; make one with muster fingerprint --record`}
+		return j, &muster.FieldError{Reason: `not a recording, as it lacks "muster_recording": 1; make one with muster fingerprint --record`}
 	case j.Version > recordingVersion:
 		return j, objects[0].Errorf("muster_recording", "version %d needs a later release of muster", j.Version)
 	case len(objects) > 1:

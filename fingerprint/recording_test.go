@@ -21,6 +21,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
 )
 
@@ -79,7 +80,7 @@ func fullHost() fingerprint.Host {
 		Landlock: func(context.Context) (int, error) { return 0, context.DeadlineExceeded },
 		Run: func(_ context.Context, c fingerprint.Command) (fingerprint.Output, error) {
 			if c.Path == "loud" {
-				return fingerprint.Output{}, fingerprint.ErrTooLarge
+				return fingerprint.Output{}, muster.ErrLimit
 			}
 			if c.Redact != nil {
 				return fingerprint.Output{Stdout: "a hunter2", Stderr: "b hunter2"}, nil
@@ -109,7 +110,7 @@ func askEverything(ctx context.Context, req fingerprint.Request) (r fingerprint.
 			}
 			if err != nil {
 				v = ""
-				for _, kind := range []error{fs.ErrNotExist, fs.ErrPermission, errors.ErrUnsupported, fingerprint.ErrTooLarge, context.DeadlineExceeded} {
+				for _, kind := range []error{fs.ErrNotExist, fs.ErrPermission, errors.ErrUnsupported, muster.ErrLimit, context.DeadlineExceeded} {
 					v = fmt.Sprint(v, errors.Is(err, kind))
 				}
 			}
@@ -294,7 +295,7 @@ func TestFetch(t *testing.T) {
 			t.Errorf("a body at the limit gave %q, %v", resp.Body, err)
 		}
 		echo.Limit = 3
-		if _, err := host.Fetch(t.Context(), echo); !errors.Is(err, fingerprint.ErrTooLarge) {
+		if _, err := host.Fetch(t.Context(), echo); !errors.Is(err, muster.ErrLimit) {
 			t.Errorf("a body past the limit gave %v", err)
 		}
 		for _, bad := range []string{"::", "gopher://" + server.Listener.Addr().String()} {
@@ -311,7 +312,7 @@ func TestReadFileIsBounded(t *testing.T) {
 	if data, err := host.ReadFile("/most"); err != nil || len(data) != 16<<20 {
 		t.Errorf("a file at the limit gave %d bytes, %v", len(data), err)
 	}
-	if _, err := host.ReadFile("/more"); !errors.Is(err, fingerprint.ErrTooLarge) {
+	if _, err := host.ReadFile("/more"); !errors.Is(err, muster.ErrLimit) {
 		t.Errorf("a file past the limit gave %v", err)
 	}
 	if _, err := (*fingerprint.Recording)(nil).Host().ReadFile("/x"); !errors.Is(err, fs.ErrNotExist) {
@@ -352,7 +353,7 @@ func TestReadRecordingNamesTheCause(t *testing.T) {
 		`{"muster_recording": 1, "files": {"f": {"value": 7}}}`:     "7 is not a string",
 	} {
 		got, err := fingerprint.ReadRecording(strings.NewReader(file))
-		if _, ok := errors.AsType[*fingerprint.RecordingError](err); !ok || got != nil || !strings.Contains(err.Error(), want) {
+		if _, ok := errors.AsType[*muster.FieldError](err); !ok || got != nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", file, err, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/spec"
 )
 
@@ -39,7 +40,7 @@ func checkMembers(members []spec.Member) error {
 			seen[m.Address] = true
 			continue
 		}
-		errs = append(errs, &spec.FieldError{Path: fmt.Sprintf("etcd.members[%d].address", i), Reason: reason})
+		errs = append(errs, &muster.FieldError{Path: fmt.Sprintf("etcd.members[%d].address", i), Reason: reason})
 	}
 	return errors.Join(errs...)
 }

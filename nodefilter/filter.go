@@ -56,7 +56,7 @@ func (n Node) Wants(service string) bool {
 }
 
 // New returns the Filter of a cluster. A nil argument is taken for the zero
-// value. It fails with [*spec.FieldError] values if an argument's Validate does,
+// value. It fails with [*muster.FieldError] values if an argument's Validate does,
 // or if etcd's members do not each have an address of their own.
 //
 // New sorts the nodes, in a number of allocations that does not depend on how

@@ -151,7 +151,7 @@ func TestInvalidInput(t *testing.T) {
 		{desired{}, current{Etcd: &spec.Etcd{Members: []spec.Member{{Address: "x"}, {Address: "x"}}}}, "etcd.members[1].address"},
 	} {
 		_, err := nodefilter.New(&tt.desired, &tt.current)
-		if field, ok := errors.AsType[*spec.FieldError](err); !ok || field.Path != tt.path {
+		if field, ok := errors.AsType[*muster.FieldError](err); !ok || field.Path != tt.path {
 			t.Errorf("got %v, want an error at %s", err, tt.path)
 		}
 	}

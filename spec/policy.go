@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster"
 )
 
 // A Policy says how fast, and in what order, a cluster may be changed. Package
@@ -72,7 +74,7 @@ type ServicePolicy struct {
 	MaxUnavailable *int `json:"max_unavailable,omitzero"`
 }
 
-// Validate reports every fault of p as a joined [*FieldError]. The text of
+// Validate reports every fault of p as a joined [*muster.FieldError]. The text of
 // constraints is checked by package rollout, which compiles it. A nil Policy is
 // valid.
 func (p *Policy) Validate() error {
@@ -82,7 +84,7 @@ func (p *Policy) Validate() error {
 	var errs []error
 	check := func(ok bool, reason, path string, args ...any) {
 		if !ok {
-			errs = append(errs, &FieldError{Path: fmt.Sprintf(path, args...), Reason: reason})
+			errs = append(errs, &muster.FieldError{Path: fmt.Sprintf(path, args...), Reason: reason})
 		}
 	}
 	const negative = "must not be negative"

@@ -7,32 +7,7 @@ import (
 	"slices"
 
 	"github.com/muster/muster"
-	"github.com/muster/muster/internal/show"
 )
-
-// A FieldError is one fault in a value, or in the file that it is read from.
-// Validate methods and readers join all that they find, and [errors.As] gives
-// the first.
-type FieldError struct {
-	// Path is the field's place, by its JSON keys: "nodes[2].taints[0].effect".
-	// It is empty for a fault of a whole file.
-	Path string
-	// Line and Column are the place in a file, counted from 1, or else zero.
-	Line, Column int
-	// Reason says what is wrong, and how to put it right.
-	Reason string
-}
-
-func (e *FieldError) Error() string {
-	s := e.Reason
-	if e.Path != "" {
-		s = show.Safe(e.Path) + ": " + s
-	}
-	if e.Line > 0 {
-		s = fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, s)
-	}
-	return s
-}
 
 // Validate reports every fault of d: no ID, a malformed port, a bind without
 // both paths, or a taint that has no key, an unknown effect, or the key and
@@ -89,10 +64,10 @@ func (c *CurrentCluster) Validate() error {
 	return f.join()
 }
 
-type faults []*FieldError
+type faults []*muster.FieldError
 
 func (f *faults) add(path, format string, args ...any) {
-	*f = append(*f, &FieldError{Path: path, Reason: fmt.Sprintf(format, args...)})
+	*f = append(*f, &muster.FieldError{Path: path, Reason: fmt.Sprintf(format, args...)})
 }
 
 func (f faults) inNode(i int) {
@@ -142,7 +117,7 @@ func (f *faults) desired(d *Desired) {
 		f.binds(name, "builtin", s.Builtin.Binds)
 		f.binds(name, "extra", s.Extra.Binds)
 	}
-	slices.SortFunc((*f)[start:], func(a, b *FieldError) int { return cmp.Compare(a.Path, b.Path) })
+	slices.SortFunc((*f)[start:], func(a, b *muster.FieldError) int { return cmp.Compare(a.Path, b.Path) })
 
 	for i, t := range d.Taints {
 		if t.Key == "" {

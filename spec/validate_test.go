@@ -42,7 +42,7 @@ nodes[2].id: is empty; every node needs an ID`
 	if diff := cmp.Diff(want, err.Error()); diff != "" {
 		t.Errorf("faults (-want +got):\n%s", diff)
 	}
-	if e, ok := errors.AsType[*spec.FieldError](err); !ok || e.Path != "rules.keep_open[0]" {
+	if e, ok := errors.AsType[*muster.FieldError](err); !ok || e.Path != "rules.keep_open[0]" {
 		t.Errorf("the first fault is %+v", e)
 	}
 	if err := errors.Join((*spec.DesiredCluster)(nil).Validate(), (*spec.CurrentCluster)(nil).Validate()); err != nil {

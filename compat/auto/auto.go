@@ -18,16 +18,11 @@ import (
 	"github.com/muster/muster/internal/jsondoc"
 )
 
-// A FileError is a fault in a file's content. Its fields are Line and Column,
-// counted from 1; Path, such as "[2].attributes"; and Reason. The packages
-// nomad, kube and auto share the type.
-type FileError = jsondoc.Error
-
 // ReadNodes reads what [nomad.ReadNodes] and [kube.ReadNodes] do, and the JSON
 // of [muster.Node]: one, an array, or one after another, as in JSON Lines. The
 // nodes keep the file's order, and each has an ID of its own.
 //
-// It refuses more than 1 GiB. A fault in the content is a [*FileError].
+// It refuses more than 1 GiB. A fault in the content is a [*muster.FieldError].
 func ReadNodes(r io.Reader) ([]*muster.Node, error) {
 	f, err := open(r, jsondoc.MaxNodesBytes)
 	switch {
@@ -53,7 +48,7 @@ type Options struct {
 // [kube.ReadRequirements] do, and the JSON of [constraint.Requirements]: one, an
 // array, or one after another. They keep the file's order, and each compiles.
 //
-// It refuses more than 256 MiB. A fault in the content is a [*FileError].
+// It refuses more than 256 MiB. A fault in the content is a [*muster.FieldError].
 func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, error) {
 	f, err := open(r, jsondoc.MaxJobsBytes)
 	switch {

@@ -143,8 +143,8 @@ func TestRefusals(t *testing.T) {
 		{workloads(`{"job": "", "constraints": []}`), "asks for nothing"},
 		{workloads(`{"Job": `), "truncated"},
 	} {
-		if _, ok := errors.AsType[*auto.FileError](tt.err); !ok || !strings.Contains(tt.err.Error(), tt.want) {
-			t.Errorf("got the error %v\nwant a FileError with %q", tt.err, tt.want)
+		if _, ok := errors.AsType[*muster.FieldError](tt.err); !ok || !strings.Contains(tt.err.Error(), tt.want) {
+			t.Errorf("got the error %v\nwant a muster.FieldError with %q", tt.err, tt.want)
 		}
 	}
 	broken := errors.New("broken pipe")

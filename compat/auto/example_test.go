@@ -6,6 +6,7 @@ import (
 	"log"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/compat/auto"
 )
 
@@ -43,9 +44,9 @@ func ExampleReadRequirements() {
 	// Pod/web [meta.disk = ssd]
 }
 
-func ExampleFileError() {
+func ExampleReadNodes_fault() {
 	_, err := auto.ReadNodes(strings.NewReader("kind: Node\nmetadata:\n  labels: [ssd]"))
-	if fault, ok := errors.AsType[*auto.FileError](err); ok {
+	if fault, ok := errors.AsType[*muster.FieldError](err); ok {
 		fmt.Println(fault.Line, fault.Column, fault.Path)
 		fmt.Println(fault.Reason)
 	}

@@ -14,10 +14,3 @@
 // [CKERules] and [CKEPolicy] set packages nodefilter and rollout up for a cluster
 // whose eight services are run as Cybozu's CKE runs them.
 package kube
-
-import "github.com/muster/muster/internal/jsondoc"
-
-// A FileError is a fault in a file's content. Its fields are Line and Column,
-// counted from 1; Path, such as "items[2].spec.taints[0]"; and Reason. The
-// packages nomad, kube and auto share the type.
-type FileError = jsondoc.Error

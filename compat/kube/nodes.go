@@ -25,7 +25,7 @@ import (
 //
 // It refuses a list that lacks its last page, objects of other kinds, two Nodes
 // of one name, and more than 1 GiB of JSON or 256 MiB of YAML. A fault in the
-// content is a [*FileError].
+// content is a [*muster.FieldError].
 func ReadNodes(r io.Reader) ([]*muster.Node, error) {
 	const want = "a Kubernetes Node"
 	objects, err := readObjects(r, jsondoc.MaxNodesBytes, want)

@@ -54,8 +54,8 @@ func readWorkloads(t *testing.T, file string) map[string]constraint.Requirements
 
 func wantFileError(t *testing.T, err error, want string) {
 	t.Helper()
-	if _, ok := errors.AsType[*kube.FileError](err); !ok || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v\nwant a FileError with %q", err, want)
+	if _, ok := errors.AsType[*muster.FieldError](err); !ok || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v\nwant a muster.FieldError with %q", err, want)
 	}
 }
 
@@ -138,7 +138,7 @@ func TestReferenceValidation(t *testing.T) {
 		if (err == nil) != c.Accepted {
 			t.Errorf("%s: the error is %v, but accepted is %t", c.Name, err, c.Accepted)
 		}
-		if e, ok := errors.AsType[*kube.FileError](err); err != nil && (!ok || !strings.HasPrefix(e.Path, "spec.")) {
+		if e, ok := errors.AsType[*muster.FieldError](err); err != nil && (!ok || !strings.HasPrefix(e.Path, "spec.")) {
 			t.Errorf("%s: the error %v names no field", c.Name, err)
 		}
 	})

@@ -37,7 +37,7 @@ type Options struct {
 // for no node and is in Unjudged too. A DaemonSet gets the tolerations that its
 // controller adds; what admission plugins would add is not added.
 //
-// It refuses more than 256 MiB. A fault in the content is a [*FileError].
+// It refuses more than 256 MiB. A fault in the content is a [*muster.FieldError].
 func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, error) {
 	const want = "a workload such as a Pod or a Deployment"
 	objects, err := readObjects(r, jsondoc.MaxJobsBytes, want)

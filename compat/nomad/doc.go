@@ -7,10 +7,3 @@
 // The readers take UTF-8, and UTF-16 with a byte-order mark. They return all of
 // a file or none of it, and are safe for concurrent use.
 package nomad
-
-import "github.com/muster/muster/internal/jsondoc"
-
-// A FileError is a fault in a file's content. Its fields are Line and Column,
-// counted from 1; Path, such as "[2].Attributes"; and Reason. The packages
-// nomad, kube and auto share the type.
-type FileError = jsondoc.Error

@@ -36,7 +36,7 @@ const maxGroups = 1000
 // free memory, is in Unjudged.
 //
 // It refuses HCL, and says how to convert it; a job of more than 1,000 groups;
-// and more than 256 MiB. A fault in the content is a [*FileError].
+// and more than 256 MiB. A fault in the content is a [*muster.FieldError].
 func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, error) {
 	source, err := jsondoc.Read(r, jsondoc.MaxJobsBytes)
 	if err != nil {

@@ -36,8 +36,8 @@ func readNodes(t *testing.T, data []byte) []*muster.Node {
 
 func wantFileError(t *testing.T, err error, want string) {
 	t.Helper()
-	if _, ok := errors.AsType[*nomad.FileError](err); !ok || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v\nwant a FileError with %q", err, want)
+	if _, ok := errors.AsType[*muster.FieldError](err); !ok || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v\nwant a muster.FieldError with %q", err, want)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/specdoc"
 	"github.com/muster/muster/spec"
 )
@@ -147,7 +148,7 @@ func (f *file) pathOf(id string) string { return strings.Join(f.nodesAt, ".") + 
 // locate restates the first fault of a desired node in the file's terms. Of
 // what these files hold, only a port can be at fault.
 func (f *file) locate(id string, err error) error {
-	e, _ := errors.AsType[*spec.FieldError](err)
+	e, _ := errors.AsType[*muster.FieldError](err)
 	path := strings.NewReplacer(".rules.", ".fw.", ".groups.", ".services.").Replace(e.Path)
 	if f.shape == Flat {
 		path = "firewall." + strings.TrimPrefix(e.Path, fmt.Sprintf("firewall.%s.rules.", spec.DefaultZone))

@@ -5,7 +5,7 @@
 // The files have had two shapes under one kind and version. The readers tell
 // them apart by structure, and say which they found. They are as strict, and as
 // tolerant of encodings, anchors and several documents, as those of package
-// specfile, and their faults are [*spec.FieldError] values too.
+// specfile, and their faults are [*muster.FieldError] values too.
 //
 // The functions keep no state, and are safe for concurrent use. Their cost is in
 // proportion to the size of the file, which may be up to 256 MiB.
@@ -16,6 +16,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/spec"
 )
 
@@ -64,7 +65,7 @@ func MergeSoftware(base, layer spec.Software, forceKernel bool) (spec.Software, 
 		return base.Merge(kept), nil
 	}
 	slices.Sort(dropped)
-	return base.Merge(kept), &spec.FieldError{
+	return base.Merge(kept), &muster.FieldError{
 		Path:   "software.sysctl.config",
 		Reason: fmt.Sprintf(`left out %q, as ORBOS merges only the value "1"; spec.Software.Merge keeps any`, dropped),
 	}

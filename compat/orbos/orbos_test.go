@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/compat/orbos"
 	"github.com/muster/muster/internal/spectest"
 	"github.com/muster/muster/spec"
@@ -112,7 +113,7 @@ func TestFaultsNameTheirCauseAndPlace(t *testing.T) {
 		if tt.current {
 			_, _, err = orbos.ReadCurrent(strings.NewReader(tt.file))
 		}
-		if _, ok := errors.AsType[*spec.FieldError](err); !ok || !strings.Contains(err.Error(), tt.want) {
+		if _, ok := errors.AsType[*muster.FieldError](err); !ok || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%.200q:\n got %v\nwant %s", tt.file, err, tt.want)
 		}
 	}
@@ -172,7 +173,7 @@ func eachField[T any](t *testing.T, base T, full *T, equal func(a, b *T) bool, r
 		var file bytes.Buffer
 		back, err := roundTrip(v, &file)
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if e, refused := errors.AsType[*spec.FieldError](err); refused && strings.HasPrefix(e.Path, "nodes[0]."+key) && file.Len() == 0 {
+		if e, refused := errors.AsType[*muster.FieldError](err); refused && strings.HasPrefix(e.Path, "nodes[0]."+key) && file.Len() == 0 {
 			continue
 		}
 		if err != nil || !equal(&v, back) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/specdoc"
 	"github.com/muster/muster/spec"
 )
@@ -60,7 +61,7 @@ type writer struct {
 
 func (wr *writer) fail(faulty bool, path, reason string) {
 	if faulty {
-		wr.faults = append(wr.faults, &spec.FieldError{Path: wr.node + path, Reason: reason})
+		wr.faults = append(wr.faults, &muster.FieldError{Path: wr.node + path, Reason: reason})
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
 	"github.com/muster/muster/fingerprint/livehost"
 )
@@ -69,7 +70,7 @@ func TestRun(t *testing.T) {
 	if got, err := run("echo abc", fingerprint.Command{Limit: 4}); got.Stdout != "abc\n" || err != nil {
 		t.Errorf("output at the limit gave %+v, %v", got, err)
 	}
-	if _, err := run("while :; do echo endless >&2; done", fingerprint.Command{Limit: 100}); !errors.Is(err, fingerprint.ErrTooLarge) {
+	if _, err := run("while :; do echo endless >&2; done", fingerprint.Command{Limit: 100}); !errors.Is(err, muster.ErrLimit) {
 		t.Errorf("endless output gave %v", err)
 	}
 	for _, missing := range []string{"no-such-program", t.TempDir() + "/none"} {

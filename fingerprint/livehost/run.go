@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
 )
 
@@ -55,7 +56,7 @@ type boundedOutput struct {
 
 func (b *boundedOutput) Write(p []byte) (int, error) {
 	if int64(b.text.Len()+len(p)) > b.limit {
-		err := fmt.Errorf("its output is %w: the limit is %d bytes", fingerprint.ErrTooLarge, b.limit)
+		err := fmt.Errorf("its output is %w of %d bytes", muster.ErrLimit, b.limit)
 		b.stop(err)
 		return 0, err
 	}

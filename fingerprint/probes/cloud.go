@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
 )
 
@@ -69,14 +70,14 @@ func (s CloudSettings) validate() error {
 	case "", CloudAuto, CloudAWS, CloudAzure, CloudDigitalOcean, CloudGCE:
 	case CloudAny, CloudNone:
 		if s.Required {
-			errs = append(errs, &SettingError{Path: "cloud.required", Reason: fmt.Sprintf("cannot go with the provider %q; name a cloud, or use auto", s.Provider)})
+			errs = append(errs, &muster.FieldError{Path: "cloud.required", Reason: fmt.Sprintf("cannot go with the provider %q; name a cloud, or use auto", s.Provider)})
 		}
 	default:
-		errs = append(errs, &SettingError{Path: "cloud.provider", Reason: fmt.Sprintf("%q is not one of auto, any, none, aws, azure, digitalocean, gce", s.Provider)})
+		errs = append(errs, &muster.FieldError{Path: "cloud.provider", Reason: fmt.Sprintf("%q is not one of auto, any, none, aws, azure, digitalocean, gce", s.Provider)})
 	}
 	for i, pattern := range s.Hide {
 		if _, err := path.Match(pattern, ""); err != nil {
-			errs = append(errs, &SettingError{Path: fmt.Sprintf("cloud.hide[%d]", i), Reason: fmt.Sprintf("%q is not a pattern", pattern)})
+			errs = append(errs, &muster.FieldError{Path: fmt.Sprintf("cloud.hide[%d]", i), Reason: fmt.Sprintf("%q is not a pattern", pattern)})
 		}
 	}
 	return errors.Join(errs...)

@@ -57,7 +57,7 @@ func (s CNISettings) validatePluginDirs() error {
 
 func validateCNIDir(setting, dir string) error {
 	if !path.IsAbs(dir) {
-		return &SettingError{Path: setting, Reason: fmt.Sprintf("%q is not an absolute path", dir)}
+		return &muster.FieldError{Path: setting, Reason: fmt.Sprintf("%q is not an absolute path", dir)}
 	}
 	return nil
 }

@@ -245,7 +245,7 @@ func TestServiceBodiesAreBounded(t *testing.T) {
 		for name, provider := range map[string]probes.CloudProvider{"consul": "", "env_aws": probes.CloudAWS, "env_gce": probes.CloudGCE} {
 			s.Cloud.Provider = provider
 			start := time.Now()
-			if _, err := probetest.Run(builtIn(t, s, name), host); !errors.Is(err, fingerprint.ErrTooLarge) || time.Since(start) > 0 {
+			if _, err := probetest.Run(builtIn(t, s, name), host); !errors.Is(err, muster.ErrLimit) || time.Since(start) > 0 {
 				t.Errorf("%s gives %v after %v, want a refusal at once", name, err, time.Since(start))
 			}
 		}
@@ -272,8 +272,8 @@ func TestEnvironmentSettings(t *testing.T) {
 		_, ran := probetest.Run(builtIn(t, tt.settings, tt.probe), fingerprint.Host{})
 		for _, err := range []error{tt.settings.Validate(), ran} {
 			failsWith(t, err, tt.want)
-			if _, ok := errors.AsType[*probes.SettingError](err); !ok || strings.Contains(err.Error(), "hunter2") {
-				t.Errorf("%v is no SettingError, or holds a password", err)
+			if _, ok := errors.AsType[*muster.FieldError](err); !ok || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("%v is no muster.FieldError, or holds a password", err)
 			}
 		}
 	}

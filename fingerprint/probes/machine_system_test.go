@@ -303,7 +303,7 @@ func TestReadSettings(t *testing.T) {
 		`{"network": {"host_networks": [{"name": "a", "reserved_ports": "90-80"}]}}`: "network.host_networks[0].reserved_ports",
 	} {
 		_, err := probes.ReadSettings(strings.NewReader(file))
-		if _, ok := errors.AsType[*probes.SettingError](err); !ok || !strings.Contains(err.Error(), want) {
+		if _, ok := errors.AsType[*muster.FieldError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", file, err, want)
 		}
 	}
@@ -317,7 +317,7 @@ func TestABadSettingFailsOnlyItsProbe(t *testing.T) {
 	}, nil)
 	var failed []string
 	for _, o := range report.Probes {
-		if _, ok := errors.AsType[*probes.SettingError](o.Err); ok {
+		if _, ok := errors.AsType[*muster.FieldError](o.Err); ok {
 			failed = append(failed, o.Probe)
 		}
 	}

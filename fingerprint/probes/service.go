@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
 )
 
@@ -67,7 +68,7 @@ func (s service) ask(ctx context.Context, req fingerprint.HTTPRequest) (fingerpr
 	}
 	for backoff := serviceFirstRetry; ; backoff = min(2*backoff, serviceLastRetry) {
 		resp, err := s.host.Fetch(ctx, req)
-		again := s.expected && !errors.Is(err, fingerprint.ErrTooLarge)
+		again := s.expected && !errors.Is(err, muster.ErrLimit)
 		switch {
 		case errors.Is(err, errors.ErrUnsupported):
 			return resp, err
@@ -113,7 +114,7 @@ func serviceRoot(address, scheme string) (string, error) {
 // validateAddress checks a setting that is an address, or empty.
 func validateAddress(path, address string) error {
 	if _, err := serviceRoot(address, "http"); address != "" && err != nil {
-		return &SettingError{Path: path, Reason: err.Error()}
+		return &muster.FieldError{Path: path, Reason: err.Error()}
 	}
 	return nil
 }

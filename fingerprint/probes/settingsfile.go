@@ -1,11 +1,11 @@
 package probes
 
 import (
-	"errors"
 	"io"
 	"reflect"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/jsondoc"
 	"github.com/muster/muster/internal/show"
 	"github.com/muster/muster/internal/text"
@@ -15,16 +15,13 @@ const maxSettingsFile = 1 << 20
 
 // ReadSettings reads the JSON form of [Settings], in UTF-8 or UTF-16 and of up to
 // 1 MiB, and validates it. It refuses a key that is unknown or repeated, so that
-// a slip is not taken for a default. A mistake in the text is a [*SettingError].
+// a slip is not taken for a default. A mistake in the text is a [*muster.FieldError].
 func ReadSettings(r io.Reader) (Settings, error) {
 	data, err := text.Read(r, maxSettingsFile)
 	if err != nil {
 		return Settings{}, err
 	}
 	s, err := decodeSettings(data)
-	if placed, ok := errors.AsType[*jsondoc.Error](err); ok {
-		err = (*SettingError)(placed)
-	}
 	if err != nil {
 		return Settings{}, err
 	}
@@ -37,7 +34,7 @@ func decodeSettings(data []byte) (s Settings, _ error) {
 		return s, err
 	}
 	if len(objects) != 1 {
-		return s, &SettingError{Reason: "the file must hold one object"}
+		return s, &muster.FieldError{Reason: "the file must hold one object"}
 	}
 	if err := checkSettingKeys(objects[0], reflect.TypeFor[Settings]()); err != nil {
 		return s, err

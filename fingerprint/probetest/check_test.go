@@ -205,7 +205,7 @@ func TestMachine(t *testing.T) {
 		t.Errorf("an unknown command line gives %v", err)
 	}
 	loud := probetest.Machine{Programs: map[string]fingerprint.Output{"yes": {Stderr: "yyy"}}}.Host()
-	if _, err := loud.Run(t.Context(), fingerprint.Command{Path: "yes", Limit: 2}); !errors.Is(err, fingerprint.ErrTooLarge) {
+	if _, err := loud.Run(t.Context(), fingerprint.Command{Path: "yes", Limit: 2}); !errors.Is(err, muster.ErrLimit) {
 		t.Errorf("output past the limit gives %v", err)
 	}
 	if _, err := host.Fetch(t.Context(), fingerprint.HTTPRequest{URL: "http://other.example/"}); !strings.Contains(fmt.Sprint(err), "no service at other.example") {

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"testing/fstest"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
 )
 
@@ -70,7 +71,7 @@ func (m Machine) Host() fingerprint.Host {
 			case !known:
 				return out, fmt.Errorf("run %s: %w", line, fs.ErrNotExist)
 			case int64(max(len(out.Stdout), len(out.Stderr))) > cmp.Or(max(c.Limit, 0), fingerprint.DefaultLimit):
-				return fingerprint.Output{}, fmt.Errorf("run %s: its output is %w", line, fingerprint.ErrTooLarge)
+				return fingerprint.Output{}, fmt.Errorf("run %s: its output is %w", line, muster.ErrLimit)
 			}
 			return out, nil
 		},

@@ -115,7 +115,7 @@ func RefuseHCL(data []byte) error {
 	if !hclJob.Match(data) {
 		return nil
 	}
-	return &jsondoc.Error{Reason: "this is a Nomad job in HCL; turn it into JSON with\n  nomad job run -output FILE > job.json"}
+	return &muster.FieldError{Reason: "this is a Nomad job in HCL; turn it into JSON with\n  nomad job run -output FILE > job.json"}
 }
 
 // CheckTaints refuses the taints at path under v that Kubernetes would. One with

@@ -12,33 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/muster/muster/internal/show"
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/text"
 )
-
-// An Error is a fault at one place in a file.
-type Error struct {
-	// Line and Column count from 1. They are 0 where not known.
-	Line, Column int
-	// Path leads to the faulty field, as in "items[2].spec.taints[0].effect".
-	Path string
-	// Reason says what is wrong and, where it can, what to do.
-	Reason string
-}
-
-func (e *Error) Error() string {
-	s := e.Reason
-	if e.Path != "" {
-		s = show.Safe(e.Path) + ": " + s
-	}
-	switch {
-	case e.Column > 0:
-		return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, s)
-	case e.Line > 0:
-		return fmt.Sprintf("line %d: %s", e.Line, s)
-	}
-	return s
-}
 
 // A file is JSON text, and the way from its offsets to what the user typed.
 type file struct {
@@ -84,7 +60,7 @@ func ParseTranslated(data []byte, position func(offset int) (line, column int)) 
 		start = skipSpace(data, top.end)
 	}
 	if len(objects) == 0 && !sawArray {
-		return nil, &Error{Reason: "the file is empty"}
+		return nil, &muster.FieldError{Reason: "the file is empty"}
 	}
 	return objects, nil
 }
@@ -99,7 +75,7 @@ func (f *file) syntaxError(start int) error {
 		offset, reason = start, "not valid JSON"
 	}
 	line, column := f.position(offset)
-	return &Error{Line: line, Column: column, Reason: reason}
+	return &muster.FieldError{Line: line, Column: column, Reason: reason}
 }
 
 const space = " \t\r\n"
@@ -240,7 +216,7 @@ func Join(path, rest string) string {
 	return path + "." + rest
 }
 
-// Errorf returns an *Error about the field at path under v, placed at as much of
+// Errorf returns a *muster.FieldError about the field at path under v, placed at as much of
 // the path as the file has.
 func (v Value) Errorf(path, format string, args ...any) error {
 	path = Join(v.path, path)
@@ -255,7 +231,7 @@ func (v Value) Errorf(path, format string, args ...any) error {
 		}
 	}
 	line, column := v.file.position(at.start)
-	return &Error{Line: line, Column: column, Path: path, Reason: fmt.Sprintf(format, args...)}
+	return &muster.FieldError{Line: line, Column: column, Path: path, Reason: fmt.Sprintf(format, args...)}
 }
 
 func leadsTo(prefix, path string) bool {

@@ -13,9 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/text"
 	"github.com/muster/muster/internal/yamldoc"
-	"github.com/muster/muster/spec"
 )
 
 const space = " \t\r\n"
@@ -50,7 +50,7 @@ func parseJSON(data []byte) ([]*yaml.Node, error) {
 }
 
 func syntaxError(data []byte, start int, err error) error {
-	e, offset := &spec.FieldError{Reason: "the file ends in the middle of a value: it is truncated"}, len(data)
+	e, offset := &muster.FieldError{Reason: "the file ends in the middle of a value: it is truncated"}, len(data)
 	if !errors.Is(err, io.ErrUnexpectedEOF) {
 		// A decoder's offsets are exact only in its first value.
 		err = json.NewDecoder(bytes.NewReader(data[start:])).Decode(new(json.RawMessage))
@@ -90,7 +90,9 @@ func (s *scanner) value(depth int) (*yaml.Node, error) {
 	first := s.peek()
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: s.line, Column: s.column}
 	if depth >= yamldoc.MaxDepth {
-		return nil, ErrorAt(n, "", "nested deeper than the limit of %d levels", yamldoc.MaxDepth)
+		err := ErrorAt(n, "", "nested deeper than the limit of %d levels", yamldoc.MaxDepth)
+		err.Err = muster.ErrLimit
+		return nil, err
 	}
 	rest := s.data[s.at:s.end]
 	switch first {

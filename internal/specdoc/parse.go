@@ -11,9 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/text"
 	"github.com/muster/muster/internal/yamldoc"
-	"github.com/muster/muster/spec"
 )
 
 // MaxBytes is the size of the largest file.
@@ -26,13 +26,13 @@ func Parse(r io.Reader) ([]*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	parse := parseYAML
+	parse := yamldoc.Parse
 	if looksLikeJSON(data) {
 		parse = parseJSON
 	}
 	docs, err := parse(data)
 	if err == nil && len(docs) == 0 {
-		err = &spec.FieldError{Reason: "the file is empty"}
+		err = &muster.FieldError{Reason: "the file is empty"}
 	}
 	return docs, err
 }
@@ -44,36 +44,7 @@ func looksLikeJSON(data []byte) bool {
 	return len(rest) < len(data) && (len(rest) == 0 || strings.ContainsRune(`"]}`, rune(rest[0])))
 }
 
-func parseYAML(data []byte) ([]*yaml.Node, error) {
-	docs, err := yamldoc.Parse(data)
-	if err == nil {
-		return docs, nil
-	}
-	reason, fromLibrary := strings.CutPrefix(err.Error(), "yaml: ")
-	if fromLibrary {
-		reason = "not valid YAML: " + reason + advice(data, reason)
-	}
-	return nil, &spec.FieldError{Reason: reason}
-}
-
-// advice gives the usual cause of a complaint of the YAML library.
-func advice(data []byte, complaint string) string {
-	if i := bytes.Index(data, []byte(":\u00a0")); i >= 0 {
-		line, _ := text.Position(data, i)
-		return fmt.Sprintf("; line %d has a no-break space after its colon", line)
-	}
-	switch {
-	case strings.Contains(complaint, "cannot start any token"):
-		return "; indent with spaces and not tabs, remove any ``` fence, and put text that starts with @ or % in quotes"
-	case strings.Contains(complaint, "alphabetic or numeric"), strings.Contains(complaint, "unknown anchor"):
-		return "; put text that starts with * or & in quotes"
-	case !bytes.HasSuffix(data, []byte("\n")):
-		return "; the last line has no end, so the file may be truncated"
-	}
-	return ""
-}
-
 // ErrorAt returns a fault at n.
-func ErrorAt(n *yaml.Node, path, format string, args ...any) *spec.FieldError {
-	return &spec.FieldError{Path: path, Line: n.Line, Column: n.Column, Reason: fmt.Sprintf(format, args...)}
+func ErrorAt(n *yaml.Node, path, format string, args ...any) *muster.FieldError {
+	return &muster.FieldError{Path: path, Line: n.Line, Column: n.Column, Reason: fmt.Sprintf(format, args...)}
 }

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/muster/muster/spec"
+	"github.com/muster/muster"
 )
 
 // Follow returns what n stands for, if it is an alias.
@@ -118,7 +118,7 @@ func scalarText(n *yaml.Node) (string, error) {
 // maxFaults is how many faults one error lists.
 const maxFaults = 20
 
-// Locate gives each FieldError that err joins the line of its path in doc.
+// Locate gives each muster.FieldError that err joins the line of its path in doc.
 func Locate(doc *yaml.Node, err error) error {
 	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
@@ -126,7 +126,7 @@ func Locate(doc *yaml.Node, err error) error {
 	}
 	faults := joined.Unwrap()
 	for _, fault := range faults[:min(len(faults), maxFaults)] {
-		if e, ok := errors.AsType[*spec.FieldError](fault); ok {
+		if e, ok := errors.AsType[*muster.FieldError](fault); ok {
 			n := Find(doc, e.Path)
 			e.Line, e.Column = n.Line, n.Column
 		}

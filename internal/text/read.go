@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/muster/muster"
 )
 
 // Read returns all of r as UTF-8, without a byte-order mark. It takes UTF-8,
@@ -21,10 +23,10 @@ func Read(r io.Reader, limit int64) ([]byte, error) {
 		transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)))
 	switch {
 	case limited.N == 0:
-		return nil, fmt.Errorf("the input is larger than the limit of %s", size(limit))
+		return nil, &muster.FieldError{Reason: "the input is larger than the limit of " + size(limit), Err: muster.ErrLimit}
 	case errors.Is(err, encoding.ErrInvalidUTF8):
 		line, column := Position(data, len(data))
-		return nil, fmt.Errorf("line %d, column %d: not UTF-8 text; save the file as UTF-8", line, column)
+		return nil, &muster.FieldError{Line: line, Column: column, Reason: "not UTF-8 text; save the file as UTF-8"}
 	case err != nil:
 		return nil, err
 	}

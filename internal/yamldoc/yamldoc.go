@@ -4,10 +4,11 @@ package yamldoc
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/muster/muster"
 )
 
 const (
@@ -31,7 +32,7 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, err
+			return nil, syntaxError(data, err)
 		}
 		for _, top := range doc.Content {
 			if _, err := m.measure(top, 0); err != nil {
@@ -57,17 +58,16 @@ func (m *meter) measure(n *yaml.Node, depth int) (extent, error) {
 	if n.Kind == yaml.AliasNode {
 		var closed bool
 		if e, closed = m.anchors[n.Alias]; !closed {
-			return e, fmt.Errorf("line %d: the alias *%s is inside its own anchor", n.Line, n.Value)
+			return e, &muster.FieldError{Line: n.Line, Reason: "the alias *" + n.Value + " is inside its own anchor"}
 		}
 		m.aliased.values += e.values
 		m.aliased.bytes += e.bytes
 		if m.aliased.values > MaxAliased || m.aliased.bytes > MaxAliasedBytes {
-			return e, fmt.Errorf("line %d: aliases expand past the limit of %d values or %d MiB",
-				n.Line, MaxAliased, MaxAliasedBytes>>20)
+			return e, overLimit(n, "aliases expand past the limit of %d values or %d MiB", MaxAliased, MaxAliasedBytes>>20)
 		}
 	}
 	if depth+e.height > MaxDepth {
-		return e, fmt.Errorf("line %d: nested deeper than the limit of %d levels", n.Line, MaxDepth)
+		return e, overLimit(n, "nested deeper than the limit of %d levels", MaxDepth)
 	}
 	for _, child := range n.Content {
 		c, err := m.measure(child, depth+1)

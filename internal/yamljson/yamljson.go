@@ -7,13 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/jsondoc"
-	"github.com/muster/muster/internal/show"
 	"github.com/muster/muster/internal/yamldoc"
 )
 
@@ -24,11 +22,14 @@ const MaxBytes = 256 << 20
 // null becomes a string, as typed: decode with jsondoc's Text, Int and Bool.
 func Parse(data []byte) ([]jsondoc.Value, error) {
 	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("the YAML is larger than the limit of %d MiB; export JSON instead", MaxBytes>>20)
+		return nil, &muster.FieldError{
+			Reason: fmt.Sprintf("the YAML is larger than the limit of %d MiB; export JSON instead", MaxBytes>>20),
+			Err:    muster.ErrLimit,
+		}
 	}
 	docs, err := yamldoc.Parse(data)
 	if err != nil {
-		return nil, syntaxError(err)
+		return nil, err
 	}
 	var w writer
 	for _, doc := range docs {
@@ -38,21 +39,6 @@ func Parse(data []byte) ([]jsondoc.Value, error) {
 		w.json = append(w.json, '\n')
 	}
 	return jsondoc.ParseTranslated(w.json, w.position)
-}
-
-// syntaxError lifts the line out of the YAML library's message, which is the
-// only place where it gives one.
-func syntaxError(err error) error {
-	e := &jsondoc.Error{Reason: strings.TrimPrefix(err.Error(), "yaml: ")}
-	place, reason, _ := strings.Cut(e.Reason, ": ")
-	if line, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
-		e.Line, e.Reason = line, reason
-	}
-	if strings.HasPrefix(err.Error(), "yaml: ") {
-		e.Reason = "not valid YAML: " + e.Reason
-	}
-	e.Reason = show.Safe(e.Reason)
-	return e
 }
 
 type writer struct {
@@ -158,5 +144,5 @@ func resolve(n *yaml.Node) *yaml.Node {
 }
 
 func errorAt(n *yaml.Node, reason string) error {
-	return &jsondoc.Error{Line: n.Line, Column: n.Column, Reason: reason}
+	return &muster.FieldError{Line: n.Line, Column: n.Column, Reason: reason}
 }

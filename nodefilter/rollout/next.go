@@ -24,7 +24,7 @@ type Input struct {
 }
 
 // Next returns the steps that are safe now, and what is held back. It fails only
-// on input that is not valid, with [*spec.FieldError] values that say where. A
+// on input that is not valid, with [*muster.FieldError] values that say where. A
 // cluster that cannot proceed gives a Plan without steps.
 //
 // Next is a pure function, and safe for concurrent use. The order of the input's
@@ -109,13 +109,13 @@ func newRound(in Input) (*round, error) {
 
 func sortNodes(nodes []*muster.Node) ([]*muster.Node, error) {
 	if i := slices.Index(nodes, nil); i >= 0 {
-		return nil, &spec.FieldError{Path: fmt.Sprintf("Nodes[%d]", i), Reason: "is nil"}
+		return nil, &muster.FieldError{Path: fmt.Sprintf("Nodes[%d]", i), Reason: "is nil"}
 	}
 	nodes = slices.Clone(nodes)
 	slices.SortFunc(nodes, func(a, b *muster.Node) int { return strings.Compare(a.ID, b.ID) })
 	for i := 1; i < len(nodes); i++ {
 		if nodes[i].ID == nodes[i-1].ID {
-			return nil, &spec.FieldError{Path: "Nodes", Reason: fmt.Sprintf("has the ID %q twice", nodes[i].ID)}
+			return nil, &muster.FieldError{Path: "Nodes", Reason: fmt.Sprintf("has the ID %q twice", nodes[i].ID)}
 		}
 	}
 	return nodes, nil

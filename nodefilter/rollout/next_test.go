@@ -134,7 +134,7 @@ func TestInvalidInput(t *testing.T) {
 		{rollout.Input{Policy: &spec.Policy{Domains: []spec.DomainBudget{{Key: "zone", MaxUnavailable: 1}}}}, "domains[0].key", "zone"},
 	} {
 		_, err := rollout.Next(tt.in)
-		if field, ok := errors.AsType[*spec.FieldError](err); !ok || field.Path != tt.path || !strings.Contains(err.Error(), tt.want) {
+		if field, ok := errors.AsType[*muster.FieldError](err); !ok || field.Path != tt.path || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("got %v, want an error at %s with %q", err, tt.path, tt.want)
 		}
 	}

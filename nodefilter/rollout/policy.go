@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/constraint"
 	"github.com/muster/muster/internal/show"
 	"github.com/muster/muster/spec"
@@ -30,7 +31,7 @@ func compilePolicy(p *spec.Policy) (policy, error) {
 	var errs []error
 	note := func(err error, path string) {
 		if err != nil {
-			errs = append(errs, &spec.FieldError{Path: path, Reason: err.Error()})
+			errs = append(errs, &muster.FieldError{Path: path, Reason: err.Error()})
 		}
 	}
 	compile := func(text, path string) *constraint.Program {

@@ -19,7 +19,7 @@
 // Readers tell YAML from JSON by themselves, and take UTF-8, or UTF-16 with a
 // byte-order mark, up to 256 MiB. They return a valid value or an error, never
 // part of a file. An unknown key, a repeated key and a value of the wrong type
-// are each a [*spec.FieldError] with a line and a column.
+// are each a [*muster.FieldError] with a line and a column.
 //
 // An unquoted 1.10 or true is kept as typed where text is meant, and a null is
 // the same as a missing value. Anchors, aliases and << work; a key at the top

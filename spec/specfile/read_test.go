@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/spec"
 	"github.com/muster/muster/spec/specfile"
 )
@@ -117,7 +118,7 @@ func TestFaultsNameTheirCauseAndPlace(t *testing.T) {
 		{node + "  taints:\n  - {key: lane, value: fast, effect: NoSchedule}\n  - {key: lane, value: slow, effect: NoSchedule}\n",
 			`line 7, column 5: nodes[0].taints[1]: "lane=slow:NoSchedule" has the key and effect of "lane=fast:NoSchedule"`},
 		{node + `  "\e[2J": x` + "\n", `unknown key "\x1b[2J"`},
-		{node + "  labels:\n\tk: v\n", "not valid YAML: line 6: found character that cannot start any token; indent with spaces"},
+		{node + "  labels:\n\tk: v\n", "line 6: not valid YAML: found character that cannot start any token; indent with spaces"},
 		{"```yaml\n" + node, "remove any ``` fence"},
 		{"kind:\u00a0Desired\nversion: 1\n", "line 1 has a no-break space"},
 		{node + "rules: {secrets: [*.env.*]}\n", "put text that starts with * or & in quotes"},
@@ -158,7 +159,7 @@ func TestErrorTypes(t *testing.T) {
 	if e, ok := errors.AsType[*specfile.VersionError](read("kind: Desired\nversion: 12")); !ok || e.Version != 12 {
 		t.Errorf("a newer version: %+v", e)
 	}
-	if e, ok := errors.AsType[*spec.FieldError](read(header + "nodes: [{di: a}]")); !ok || e.Line != 3 || e.Column != 10 || e.Path != "nodes[0]" {
+	if e, ok := errors.AsType[*muster.FieldError](read(header + "nodes: [{di: a}]")); !ok || e.Line != 3 || e.Column != 10 || e.Path != "nodes[0]" {
 		t.Errorf("a misspelt key: %+v", e)
 	}
 }
