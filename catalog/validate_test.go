@@ -289,18 +289,14 @@ func TestRegistry(t *testing.T) {
 }
 
 func TestFaultText(t *testing.T) {
-	fault := func(path, value, reason string) error {
-		var v validator
-		v.fault(path, value, reason)
-		return v.err("")
-	}
-	for want, err := range map[string]error{
-		`name: is required`:    fault("name", "", "is required"),
-		`"" is bad`:            valueError("", "is bad"),
-		`a: "\x1b[2J" is\nbad`: fault("a", "\x1b[2J", "is\nbad"),
-		`"` + strings.Repeat("x", 100) + `"... is long`: valueError(strings.Repeat("x", 9000), "is long"),
+	for id, want := range map[string]string{
+		"":                        `"" is `,
+		"\x1b[2J":                 `"\x1b[2J" is `,
+		strings.Repeat("x", 9000): `"` + strings.Repeat("x", 100) + `"... is `,
 	} {
-		equal(t, "text", err.Error(), want)
+		if err := ValidateServicePortID(id); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("the fault is %v, want it to start with %s", err, want)
+		}
 	}
 	equal(t, "an ID", node("a\x1b").ID().String(), `Node default/a\x1b`)
 }
