@@ -71,8 +71,8 @@ func (s *Snapshot) stored() *store.Snapshot { return (*store.Snapshot)(s) }
 func (s *Snapshot) Len() int { return s.stored().Len() }
 
 // Node returns the node with the given ID. It is a new copy, deeply equal to
-// what was put, so a caller needs no map of its own. Building it costs about as
-// much as [muster.Node.Clone].
+// what was put, so a caller needs no map of its own. Building it costs a few
+// times as much as [muster.Node.Clone].
 func (s *Snapshot) Node(id string) (*muster.Node, bool) {
 	slot, ok := s.stored().Slot(id)
 	if !ok {
