@@ -208,7 +208,7 @@ func (f *Filter) EtcdNew() []string {
 }
 
 // EtcdOutdated is [Filter.Outdated] for [Etcd]. It does not look at membership.
-func (f *Filter) EtcdOutdated() []Drift { return f.Outdated(Etcd) }
+func (f *Filter) EtcdOutdated() []ServiceDrift { return f.Outdated(Etcd) }
 
 // EtcdNonCluster returns the members that belong to no desired node, and are in
 // sync or not as given, in the order of their addresses.

@@ -27,7 +27,7 @@ func newFilter(t testing.TB, desired *spec.DesiredCluster, current *spec.Current
 	return f
 }
 
-func driftIDs(drifts []nodefilter.Drift) []string {
+func driftIDs(drifts []nodefilter.ServiceDrift) []string {
 	var ids []string
 	for _, d := range drifts {
 		ids = append(ids, d.ID)

@@ -46,7 +46,7 @@ func fleet(size int, drifted bool) rollout.Input {
 		Policy:  kube.CKEPolicy(),
 	}
 	in.Policy.MaxUnavailablePercent = new(2)
-	in.Policy.Domains = []spec.DomainBudget{{Key: "meta.zone", MaxUnavailable: 1 + size/200}}
+	in.Policy.Domains = []spec.DomainBudget{{Target: "meta.zone", MaxUnavailable: 1 + size/200}}
 	in.Policy.Keep = []spec.Keep{{AtLeast: 2, Where: "meta.rack = r1"}}
 	in.Policy.Canary = "node.unique.id = node-000000"
 	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(size) {

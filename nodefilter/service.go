@@ -6,8 +6,8 @@ import (
 	"github.com/muster/muster/spec"
 )
 
-// A Drift is a node on which a service differs, and the reason.
-type Drift struct {
+// A ServiceDrift is a node on which a service differs, and the reason.
+type ServiceDrift struct {
 	ID string `json:"id"`
 	// Changes lead from what runs to what is desired. There is at least one.
 	Changes []spec.Change `json:"changes"`
@@ -31,20 +31,20 @@ func running(n Node, service string) bool {
 
 // Outdated returns the nodes on which the service runs, differs, and can be put
 // right by a restart.
-func (f *Filter) Outdated(service string) []Drift { return f.drifted(service, false) }
+func (f *Filter) Outdated(service string) []ServiceDrift { return f.drifted(service, false) }
 
 // Blocked returns the nodes on which the service runs with another value for an
 // unchangeable setting. Changes holds every difference, and marks those as
 // Blocked.
-func (f *Filter) Blocked(service string) []Drift { return f.drifted(service, true) }
+func (f *Filter) Blocked(service string) []ServiceDrift { return f.drifted(service, true) }
 
-func (f *Filter) drifted(service string, blocked bool) []Drift {
-	var drifts []Drift
+func (f *Filter) drifted(service string, blocked bool) []ServiceDrift {
+	var drifts []ServiceDrift
 	for _, n := range f.service(service).drifted {
 		// Comparing again gives each caller changes of its own.
 		changes := f.rules.DiffService(service, n.Desired.Services[service], n.Current.Services[service].Service)
 		if slices.ContainsFunc(changes, func(c spec.Change) bool { return c.Blocked }) == blocked {
-			drifts = append(drifts, Drift{ID: n.ID, Changes: changes})
+			drifts = append(drifts, ServiceDrift{ID: n.ID, Changes: changes})
 		}
 	}
 	return drifts

@@ -85,7 +85,7 @@ func TestConvergedNodeAllocatesNothing(t *testing.T) {
 	}
 	for name, converged := range map[string]func() bool{
 		"Diff":             func() bool { return spec.Diff(want, got, rules).Converged() },
-		"Next":             func() bool { return spec.Next(want, got, rules).Verb == spec.DoNothing },
+		"Next":             func() bool { return spec.Next(want, got, rules).Action == spec.DoNothing },
 		"DiffService":      func() bool { return rules.DiffService("etcd", want.Services["etcd"], etcd.Service) == nil },
 		"DiffRegistration": func() bool { return rules.DiffRegistration(want, got.Registration) == nil },
 		"nil arguments":    func() bool { return spec.Diff(&spec.Desired{}, nil, nil).Converged() },

@@ -28,7 +28,7 @@ func TestSameMeaningIsNoChange(t *testing.T) {
 	want := &spec.Desired{ChangesAllowed: true, Services: map[string]spec.Service{"store": store}}
 	checkChanges(t, spec.Diff(want, got, rules).Changes)
 	checkChanges(t, rules.DiffService("store", got.Services["store"].Service, store))
-	if next := spec.Next(want, got, rules); next.Verb != spec.DoNothing {
+	if next := spec.Next(want, got, rules); next.Action != spec.DoNothing {
 		t.Errorf("Next = %v, want no restart", next)
 	}
 
@@ -238,7 +238,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		`~ services.s.extra.args: (secret)`,
 		`~ services.s.extra.env.PASSWORD: (secret)`,
 		`~ services.s.config.vrrp.conf: (secret)`)
-	data, err := json.Marshal(spec.Action{Changes: changes})
+	data, err := json.Marshal(spec.Decision{Changes: changes})
 	if err != nil {
 		t.Fatal(err)
 	}

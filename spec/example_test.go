@@ -36,10 +36,10 @@ func ExampleNext() {
 	want := &spec.Desired{ChangesAllowed: true, Software: spec.Software{spec.Swap: {Version: "disabled"}}}
 	got := &spec.Current{Ready: true, Software: spec.Software{spec.Swap: {Version: "enabled"}}}
 	for range 3 {
-		action := spec.Next(want, got, nil)
-		got.Ready = action.Ready
-		got = spec.Apply(got, action.Changes)
-		fmt.Printf("ready=%t %v\n", got.Ready, action)
+		next := spec.Next(want, got, nil)
+		got.Ready = next.Ready
+		got = spec.Apply(got, next.Changes)
+		fmt.Printf("ready=%t %v\n", got.Ready, next)
 	}
 	// Output:
 	// ready=false wait: the node has drifted, and must first stop being ready

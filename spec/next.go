@@ -7,10 +7,10 @@ import (
 	"github.com/muster/muster/internal/show"
 )
 
-// An Action is what an agent does in one pass. The zero Action has no verb, and
-// asks for nothing.
-type Action struct {
-	Verb Verb `json:"verb"`
+// A Decision is what an agent does in one pass. The zero Decision has no action,
+// and asks for nothing.
+type Decision struct {
+	Action Action `json:"action"`
 	// Ready is what the agent publishes as [Current.Ready] before it acts.
 	Ready bool `json:"ready"`
 	// Changes are for [DoChanges]. Make them in order, and stop at the first
@@ -20,19 +20,19 @@ type Action struct {
 	Reason string `json:"reason"`
 }
 
-// A Verb is the kind of an [Action].
-type Verb string
+// An Action is the kind of a [Decision].
+type Action string
 
-// The verbs.
+// The actions.
 const (
-	DoNothing Verb = "nothing" // there is nothing to do
-	DoWait    Verb = "wait"    // there may be, but not now; ask again later
-	DoReboot  Verb = "reboot"
-	DoChanges Verb = "change"
+	DoNothing Action = "nothing" // there is nothing to do
+	DoWait    Action = "wait"    // there may be, but not now; ask again later
+	DoReboot  Action = "reboot"
+	DoChanges Action = "change"
 )
 
-// String returns the verb and the reason.
-func (a Action) String() string { return string(a.Verb) + ": " + a.Reason }
+// String returns the action and the reason.
+func (d Decision) String() string { return string(d.Action) + ": " + d.Reason }
 
 // Next returns what the agent that observed got should do. It keeps no state:
 // got.Ready must be what the agent last published. The first rule that applies
@@ -50,34 +50,34 @@ func (a Action) String() string { return string(a.Verb) + ": " + a.Reason }
 //     one. If none are left, wait.
 //
 // Next costs one Diff. A nil got or rules counts as a zero one.
-func Next(want *Desired, got *Current, rules *Rules) Action {
+func Next(want *Desired, got *Current, rules *Rules) Decision {
 	if got == nil {
 		got = &Current{}
 	}
 	if want == nil {
-		return Action{Verb: DoNothing, Ready: got.Ready, Reason: "the node has no spec"}
+		return Decision{Action: DoNothing, Ready: got.Ready, Reason: "the node has no spec"}
 	}
 	drift := Diff(want, got, rules)
 	switch {
 	case got.Unreachable:
-		return Action{Verb: DoWait, Ready: got.Ready, Reason: "the node is unreachable"}
+		return Decision{Action: DoWait, Ready: got.Ready, Reason: "the node is unreachable"}
 	case drift.OtherCommit:
-		return Action{Verb: DoWait, Ready: got.Ready, Reason: fmt.Sprintf(
+		return Decision{Action: DoWait, Ready: got.Ready, Reason: fmt.Sprintf(
 			"the agent is at commit %s, and the spec is for %s", show.Safe(got.Commit), show.Safe(want.Commit))}
 	case slices.Contains(drift.Unknown, PartCommit):
-		return Action{Verb: DoWait, Ready: got.Ready, Reason: "the agent's commit is unknown"}
+		return Decision{Action: DoWait, Ready: got.Ready, Reason: "the agent's commit is unknown"}
 	case drift.Reboot && want.ChangesAllowed:
-		return Action{Verb: DoReboot, Reason: "a reboot was requested after the last boot"}
+		return Decision{Action: DoReboot, Reason: "a reboot was requested after the last boot"}
 	case drift.Reboot:
-		return Action{Verb: DoWait, Reason: "a reboot is due, and changes are not allowed"}
+		return Decision{Action: DoWait, Reason: "a reboot is due, and changes are not allowed"}
 	case len(drift.Unknown) > 0 && drift.Unknown[0] != PartRegistration:
-		return Action{Verb: DoWait, Reason: "the report does not cover " + string(drift.Unknown[0])}
+		return Decision{Action: DoWait, Reason: "the report does not cover " + string(drift.Unknown[0])}
 	case len(drift.Changes) == 0:
-		return Action{Verb: DoNothing, Ready: true, Reason: "the node has no drift"}
+		return Decision{Action: DoNothing, Ready: true, Reason: "the node has no drift"}
 	case got.Ready:
-		return Action{Verb: DoWait, Reason: "the node has drifted, and must first stop being ready"}
+		return Decision{Action: DoWait, Reason: "the node has drifted, and must first stop being ready"}
 	case !want.ChangesAllowed:
-		return Action{Verb: DoWait, Reason: "the node has drifted, and changes are not allowed"}
+		return Decision{Action: DoWait, Reason: "the node has drifted, and changes are not allowed"}
 	}
 
 	blocked, first := map[string]bool{}, ""
@@ -90,7 +90,7 @@ func Next(want *Desired, got *Current, rules *Rules) Action {
 		return c.Kind.Part() == PartServices && blocked[c.Name]
 	})
 	if len(free) == 0 {
-		return Action{Verb: DoWait, Reason: "a restart cannot change " + show.Safe(first)}
+		return Decision{Action: DoWait, Reason: "a restart cannot change " + show.Safe(first)}
 	}
-	return Action{Verb: DoChanges, Changes: free, Reason: "the node has drifted"}
+	return Decision{Action: DoChanges, Changes: free, Reason: "the node has drifted"}
 }

@@ -65,7 +65,7 @@ func TestNext(t *testing.T) {
 			checkChanges(t, next.Changes, tt.changes...)
 		})
 	}
-	if next := spec.Next(nil, nil, nil); next.Verb != spec.DoNothing || next.Ready {
+	if next := spec.Next(nil, nil, nil); next.Action != spec.DoNothing || next.Ready {
 		t.Errorf("with no spec, Next = %+v", next)
 	}
 }

@@ -40,10 +40,10 @@ type Policy struct {
 
 // A DomainBudget limits the unavailable nodes in each failure domain.
 type DomainBudget struct {
-	// Key is the fact whose value names a node's domain, written as in a
+	// Target is the fact whose value names a node's domain, written as in a
 	// constraint: "meta.zone" or "node.datacenter". A node that lacks it may be
 	// in any domain, and so counts in all of them.
-	Key string `json:"key"`
+	Target string `json:"target"`
 	// MaxUnavailable is how many nodes of one domain may be unavailable at once,
 	// and must be positive.
 	MaxUnavailable int `json:"max_unavailable"`
@@ -92,7 +92,7 @@ func (p *Policy) Validate() error {
 	check(within(p.MaxUnavailable, math.MaxInt), negative, "max_unavailable")
 	check(within(p.MaxUnavailablePercent, 100), "must be from 0 to 100", "max_unavailable_percent")
 	for i, d := range p.Domains {
-		check(d.Key != "", "is empty; name a fact such as meta.zone", "domains[%d].key", i)
+		check(d.Target != "", "is empty; name a fact such as meta.zone", "domains[%d].target", i)
 		check(d.MaxUnavailable > 0, "must be 1 or more", "domains[%d].max_unavailable", i)
 	}
 	for i, k := range p.Keep {

@@ -24,7 +24,7 @@ func TestPolicyValidate(t *testing.T) {
 	}).Validate()
 	const want = `max_unavailable: must not be negative
 max_unavailable_percent: must be from 0 to 100
-domains[0].key: is empty; name a fact such as meta.zone
+domains[0].target: is empty; name a fact such as meta.zone
 domains[0].max_unavailable: must be 1 or more
 keep[0].at_least: must be 1 or more
 keep[0].where: is empty; give a constraint such as meta.gpu = true

@@ -48,9 +48,9 @@ type differ struct {
 // A nodeDiff is one node's part of the output.
 type nodeDiff struct {
 	spec.Drift
-	Converged bool      `json:"converged"`
-	Next      spec.Verb `json:"next"`
-	Reason    string    `json:"reason"`
+	Converged bool        `json:"converged"`
+	Next      spec.Action `json:"next"`
+	Reason    string      `json:"reason"`
 }
 
 func (d *differ) run(_ context.Context, con *console, args []string) (status, error) {
@@ -73,7 +73,7 @@ func (d *differ) run(_ context.Context, con *console, args []string) (status, er
 	st, diffs := statusYes, []nodeDiff{}
 	for _, drift := range spec.DiffCluster(want, got) {
 		next := spec.Next(specs[drift.ID], reports[drift.ID], &want.Rules)
-		diffs = append(diffs, nodeDiff{drift, drift.Converged(), next.Verb, next.Reason})
+		diffs = append(diffs, nodeDiff{drift, drift.Converged(), next.Action, next.Reason})
 		if !drift.Converged() {
 			st = statusNo
 		}

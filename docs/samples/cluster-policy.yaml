@@ -4,7 +4,7 @@ version: 1
 
 max_unavailable: 4
 domains:
-  - {key: meta.zone, max_unavailable: 1}
+  - {target: meta.zone, max_unavailable: 1}
 keep:
   - {at_least: 1, where: meta.gpu = true}
 services:

@@ -38,7 +38,7 @@ func (l ledger) String() string {
 type domains struct {
 	of      map[string]ledger
 	fullest string
-	// anywhere holds the nodes that lack the key, and count in every domain.
+	// anywhere holds the nodes that lack the target, and count in every domain.
 	anywhere ledger
 }
 
@@ -133,9 +133,9 @@ func (r *round) room(n *node) obstacle {
 			value = d.fullest
 		}
 		if d.of[value].count+d.anywhere.count+cost > limit {
-			where := fmt.Sprintf(" where %s is %s", rule.Key, value)
+			where := fmt.Sprintf(" where %s is %s", rule.Target, value)
 			if !ok {
-				where = fmt.Sprintf(" for each %s, which this node lacks,", rule.Key)
+				where = fmt.Sprintf(" for each %s, which this node lacks,", rule.Target)
 			}
 			return spent(limit, where, d.of[value].plus(d.anywhere))
 		}

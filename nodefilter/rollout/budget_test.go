@@ -31,7 +31,7 @@ func TestBudgetCountsWhatIsAlreadyDown(t *testing.T) {
 
 func TestBudgets(t *testing.T) {
 	zones := func(c cluster) {
-		c.Policy.MaxUnavailable, c.Policy.Domains = new(9), []spec.DomainBudget{{Key: "meta.zone", MaxUnavailable: 1}}
+		c.Policy.MaxUnavailable, c.Policy.Domains = new(9), []spec.DomainBudget{{Target: "meta.zone", MaxUnavailable: 1}}
 	}
 	for _, tt := range []struct {
 		name  string

@@ -131,7 +131,7 @@ func TestInvalidInput(t *testing.T) {
 		{rollout.Input{Policy: &spec.Policy{MaxUnavailable: new(-1)}}, "max_unavailable", "negative"},
 		{rollout.Input{Policy: &spec.Policy{Canary: "meta.a ="}}, "canary", "policy: "},
 		{rollout.Input{Policy: &spec.Policy{Keep: []spec.Keep{{AtLeast: 1, Where: "meta.a regexp \"(\""}}}}, "keep[0].where", "policy: "},
-		{rollout.Input{Policy: &spec.Policy{Domains: []spec.DomainBudget{{Key: "zone", MaxUnavailable: 1}}}}, "domains[0].key", "zone"},
+		{rollout.Input{Policy: &spec.Policy{Domains: []spec.DomainBudget{{Target: "zone", MaxUnavailable: 1}}}}, "domains[0].target", "zone"},
 	} {
 		_, err := rollout.Next(tt.in)
 		if field, ok := errors.AsType[*muster.FieldError](err); !ok || field.Path != tt.path || !strings.Contains(err.Error(), tt.want) {

@@ -53,8 +53,8 @@ func compilePolicy(p *spec.Policy) (policy, error) {
 		c.keep = append(c.keep, compile(k.Where, fmt.Sprintf("keep[%d].where", i)))
 	}
 	for i, d := range p.Domains {
-		target, err := constraint.ParseTarget(d.Key)
-		note(err, fmt.Sprintf("domains[%d].key", i))
+		target, err := constraint.ParseTarget(d.Target)
+		note(err, fmt.Sprintf("domains[%d].target", i))
 		c.domains = append(c.domains, target)
 	}
 	for name := range p.Services {

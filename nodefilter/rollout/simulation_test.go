@@ -32,7 +32,7 @@ func newSimulation(seed uint64) simulation {
 	s := simulation{&world{}, rand.New(rand.NewPCG(seed, 0))}
 	s.policy = spec.Policy{MaxUnavailable: new(max(1, s.rng.IntN(5))), AllowEtcdOutage: s.chance(60), Services: servicePolicies()}
 	if s.chance(50) {
-		s.policy.Domains = []spec.DomainBudget{{Key: "node.datacenter", MaxUnavailable: 1 + s.rng.IntN(2)}}
+		s.policy.Domains = []spec.DomainBudget{{Target: "node.datacenter", MaxUnavailable: 1 + s.rng.IntN(2)}}
 	}
 	if s.chance(40) {
 		s.policy.Keep = []spec.Keep{{AtLeast: 1 + s.rng.IntN(2), Where: "meta.gpu = true"}}

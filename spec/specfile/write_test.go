@@ -102,7 +102,7 @@ func goldenCurrent() *spec.CurrentCluster {
 func goldenPolicy() *spec.Policy {
 	return &spec.Policy{
 		MaxUnavailable: new(2), MaxUnavailablePercent: new(10), Canary: "meta.canary = true", AllowEtcdOutage: true,
-		Domains:  []spec.DomainBudget{{Key: "meta.zone", MaxUnavailable: 1}},
+		Domains:  []spec.DomainBudget{{Target: "meta.zone", MaxUnavailable: 1}},
 		Keep:     []spec.Keep{{AtLeast: 2, Where: "meta.gpu is_set"}},
 		Services: map[string]spec.ServicePolicy{"api": {Needs: []string{"etcd"}, After: []string{"proxy"}, CheckHealth: true, MaxUnavailable: new(0)}},
 	}

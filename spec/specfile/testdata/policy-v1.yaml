@@ -2,7 +2,7 @@ kind: Policy
 max_unavailable: 2
 max_unavailable_percent: 10
 domains:
-  - key: meta.zone
+  - target: meta.zone
     max_unavailable: 1
 keep:
   - at_least: 2
