@@ -20,6 +20,10 @@ type HTTPRequest struct {
 	Header http.Header
 	// Limit bounds the response's body, in bytes. Zero means [DefaultLimit].
 	Limit int64
+	// NoProxy makes the request pass by the proxy of an [http.Transport], as one
+	// for a metadata service must. What a transport of another type does is up
+	// to its author.
+	NoProxy bool
 
 	// Redact gives what a recording may hold of a 2xx response's body, which
 	// must lead the probe to the same result. It must not modify its argument.
@@ -41,8 +45,8 @@ type requestKey struct{}
 
 // Fetch makes one request with h.HTTP. It follows no redirect and does not
 // retry, and any status is a response rather than an error. The error wraps
-// [errors.ErrUnsupported] if h.HTTP is nil, and [muster.ErrLimit] for a body past
-// the limit.
+// [errors.ErrUnsupported] if h.HTTP is nil, and [muster.ErrLimit] for a body
+// past the limit.
 func (h Host) Fetch(ctx context.Context, req HTTPRequest) (HTTPResponse, error) {
 	if h.HTTP == nil {
 		return HTTPResponse{}, lacks("HTTP client")
@@ -58,6 +62,9 @@ func (h Host) Fetch(ctx context.Context, req HTTPRequest) (HTTPResponse, error) 
 	}
 	client := *h.HTTP
 	client.CheckRedirect = noRedirect
+	if req.NoProxy {
+		client.Transport = withoutProxy(client.Transport)
+	}
 	resp, err := client.Do(r)
 	if err != nil {
 		return HTTPResponse{}, err
@@ -71,6 +78,25 @@ func (h Host) Fetch(ctx context.Context, req HTTPRequest) (HTTPResponse, error) 
 }
 
 func noRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+// withoutProxy leaves the caller's transport as it is. Its copy serves one
+// request, and so keeps no connection open.
+func withoutProxy(transport http.RoundTripper) http.RoundTripper {
+	switch t := transport.(type) {
+	case nil, unnamedTransport: // The default one obeys HTTP_PROXY.
+		return &http.Transport{DisableKeepAlives: true}
+	case recordingTransport:
+		t.live = withoutProxy(t.live)
+		return t
+	case *http.Transport:
+		if t != nil && t.Proxy != nil {
+			t = t.Clone()
+			t.Proxy, t.DisableKeepAlives = nil, true
+			return t
+		}
+	}
+	return transport
+}
 
 func readBody(r io.Reader, limit int64) ([]byte, error) {
 	limit = min(cmp.Or(max(limit, 0), DefaultLimit), 1<<62)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"net/netip"
 	"path"
 	"slices"
@@ -176,27 +175,8 @@ func (c cloud) locate(s CloudSettings, host fingerprint.Host) (*service, error) 
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", from, err)
 	}
-	host.HTTP = withoutProxy(host.HTTP)
-	return &service{host: host, root: strings.TrimSuffix(root, c.basePath), expected: sign.sure}, nil
-}
-
-// withoutProxy returns a client that goes straight to a metadata service. Through
-// a proxy it would describe the proxy's machine, and show it the token. What a
-// transport of another type does is up to its author.
-func withoutProxy(client *http.Client) *http.Client {
-	transport, standard := client.Transport.(*http.Transport)
-	switch {
-	case client.Transport == nil: // The default one obeys HTTP_PROXY.
-		transport = &http.Transport{}
-	case standard && transport != nil && transport.Proxy != nil:
-		transport = transport.Clone()
-	default:
-		return client
-	}
-	transport.Proxy, transport.DisableKeepAlives = nil, true
-	direct := *client
-	direct.Transport = transport
-	return &direct
+	// Through a proxy, the service would describe the proxy's machine.
+	return &service{host: host, root: strings.TrimSuffix(root, c.basePath), expected: sign.sure, noProxy: true}, nil
 }
 
 // cloudFacts builds the result of one cloud, under its prefix.

@@ -96,12 +96,6 @@ func TestCloudEndpoints(t *testing.T) {
 	}
 }
 
-func TestWithoutProxyReplacesTheDefaultTransport(t *testing.T) {
-	if transport, ok := withoutProxy(&http.Client{}).Transport.(*http.Transport); !ok || transport.Proxy != nil {
-		t.Errorf("the transport is %v, want one without a proxy", transport)
-	}
-}
-
 type unreadableFS struct{ err error }
 
 func (f unreadableFS) Open(string) (fs.File, error) { return nil, f.err }

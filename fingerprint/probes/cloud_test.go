@@ -386,7 +386,10 @@ func TestCloudsBypassTheClientsProxy(t *testing.T) {
 	transport := host.HTTP.Transport.(*http.Transport)
 	transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: proxy})
 	s := probes.Settings{Cloud: probes.CloudSettings{Provider: probes.CloudAWS, Endpoint: address}}
-	if sameFacts(t, m.Attributes, patiently(t, builtIn(t, s, "env_aws"), host).Attributes); transport.Proxy == nil {
+	for _, host := range []fingerprint.Host{host, fingerprint.NewRecorder(host).Host()} {
+		sameFacts(t, m.Attributes, patiently(t, builtIn(t, s, "env_aws"), host).Attributes)
+	}
+	if transport.Proxy == nil {
 		t.Error("the caller's transport was changed")
 	}
 }

@@ -31,6 +31,7 @@ type service struct {
 	// expected means that the service is known to exist, so a connection that
 	// fails is worth another try.
 	expected bool
+	noProxy  bool
 }
 
 // A statusError is an answer other than 200. It leaves out the body, which may
@@ -62,7 +63,7 @@ func passingStatus(code int) bool {
 // gives up before a wait that would pass the deadline, so that its error is the
 // service's and not a bare timeout.
 func (s service) ask(ctx context.Context, req fingerprint.HTTPRequest) (fingerprint.HTTPResponse, error) {
-	req.URL = s.root + req.URL
+	req.URL, req.NoProxy = s.root+req.URL, s.noProxy
 	if req.Method == "" {
 		req.Method = http.MethodGet
 	}
