@@ -79,8 +79,9 @@ func ignoringEINTR(call func() (int, error)) (int, error) {
 	}
 }
 
-func owns(name string) (bool, error) {
-	uid := os.Geteuid()
+func owns(name string) (bool, error) { return ownedBy(os.Geteuid(), name) }
+
+func ownedBy(uid int, name string) (bool, error) {
 	if uid == 0 {
 		return true, nil
 	}

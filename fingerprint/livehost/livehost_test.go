@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,30 +106,56 @@ func TestCancelEndsAProgramsChildren(t *testing.T) {
 	}
 }
 
-// output returns the words that one of the system's own programs prints.
-func output(t *testing.T, name string, args ...string) []string {
+// output returns what one of the system's own programs prints.
+func output(t *testing.T, name string, args ...string) string {
 	t.Helper()
 	out, err := exec.Command(name, args...).Output()
-	if err != nil {
+	if errors.Is(err, exec.ErrNotFound) {
+		t.Skipf("there is no %s to compare with", name)
+	} else if err != nil {
 		t.Fatal(err)
 	}
-	return strings.Fields(string(out))
+	return strings.TrimSpace(string(out))
 }
 
-func TestAgreesWithTheSystem(t *testing.T) {
-	host, dir := livehost.New(), t.TempDir()
-	system, err := host.System(t.Context())
-	if got, want := []string{system.KernelVersion, system.KernelArch}, output(t, "uname", "-rm"); err != nil || !slices.Equal(got, want) {
+func TestSystemAgreesWithUname(t *testing.T) {
+	system, err := livehost.New().System(t.Context())
+	if got, want := system.KernelVersion+" "+system.KernelArch, output(t, "uname", "-rm"); err != nil || got != want {
 		t.Errorf("System gave %q, %v; uname gives %q", got, err, want)
 	}
+}
 
-	df := output(t, "df", "-kP", dir)
-	df = df[len(df)-6:]
+func TestVolumeAgreesWithDF(t *testing.T) {
+	host, dir := livehost.New(), t.TempDir()
+	df := func() (name string, kib int64) {
+		row := regexp.MustCompile(`\n(.+?) +(\d+) +\d+ +-?\d+ +\S+ +/`).FindStringSubmatch(output(t, "df", "-kP", dir))
+		if row == nil {
+			t.Fatal("df prints no row for the directory")
+		}
+		kib, _ = strconv.ParseInt(row[2], 10, 64) // It is digits.
+		return row[1], kib
+	}
+	name, before := df()
 	volume, err := host.Volume(t.Context(), dir+"/not/made/yet")
-	if err != nil || volume.Name != df[0] || strconv.FormatInt(volume.TotalBytes/1024, 10) != df[1] {
-		t.Errorf("Volume gave %+v, %v; df gives %q", volume, err, df)
+	// A volume in a pool, as with ZFS, changes its size as others are written to.
+	_, after := df()
+	kib := (volume.TotalBytes + 1023) / 1024
+	// Some df follow a link to the device, and some name none for a subvolume.
+	device, _ := filepath.EvalSymlinks(volume.Name)
+	if err != nil || !slices.Contains([]string{volume.Name, device, "-"}, name) || before == after && kib != before {
+		t.Errorf("Volume gave %+v, %v; df gives %s of %d KiB", volume, err, name, before)
 	}
 
+	if err := os.WriteFile(dir+"/file", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if volume, err := host.Volume(t.Context(), dir+"/file/below"); err == nil {
+		t.Errorf("a directory that cannot be made gave %+v", volume)
+	}
+}
+
+func TestHardware(t *testing.T) {
+	host := livehost.New()
 	if memory, err := host.Memory(t.Context()); err != nil || memory.TotalBytes < 64<<20 {
 		t.Errorf("Memory gave %+v, %v", memory, err)
 	}
@@ -138,8 +165,10 @@ func TestAgreesWithTheSystem(t *testing.T) {
 	if abi, err := host.Landlock(t.Context()); err != nil || abi < 0 || abi > 1000 {
 		t.Errorf("Landlock gave %d, %v", abi, err)
 	}
+}
 
-	interfaces, err := host.Interfaces(t.Context())
+func TestInterfacesAgreeWithPackageNet(t *testing.T) {
+	interfaces, err := livehost.New().Interfaces(t.Context())
 	if err != nil || len(interfaces) == 0 {
 		t.Fatalf("Interfaces gave %v, %v", interfaces, err)
 	}

@@ -23,9 +23,22 @@ func interfaces(context.Context) ([]fingerprint.Interface, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("netlink", err)
 	}
-	messages, err := syscall.ParseNetlinkMessage(table)
+	byIndex, err := addressesByInterface(table)
 	if err != nil {
 		return nil, os.NewSyscallError("netlink", err)
+	}
+	all := make([]fingerprint.Interface, len(links))
+	for i, l := range links {
+		all[i] = fingerprint.Interface{Name: l.Name, MAC: l.HardwareAddr.String(), Up: l.Flags&net.FlagUp != 0, Addresses: byIndex[l.Index]}
+	}
+	return all, nil
+}
+
+// addressesByInterface decodes the kernel's table of addresses.
+func addressesByInterface(table []byte) (map[int][]netip.Prefix, error) {
+	messages, err := syscall.ParseNetlinkMessage(table)
+	if err != nil {
+		return nil, err
 	}
 	byIndex := map[int][]netip.Prefix{}
 	for _, m := range messages {
@@ -34,7 +47,7 @@ func interfaces(context.Context) ([]fingerprint.Interface, error) {
 		}
 		attributes, err := syscall.ParseNetlinkRouteAttr(&m)
 		if err != nil {
-			return nil, os.NewSyscallError("netlink", err)
+			return nil, err
 		}
 		// On a point-to-point link, IFA_ADDRESS is the far end.
 		var ip []byte
@@ -48,9 +61,5 @@ func interfaces(context.Context) ([]fingerprint.Interface, error) {
 			byIndex[index] = append(byIndex[index], netip.PrefixFrom(addr, bits))
 		}
 	}
-	all := make([]fingerprint.Interface, len(links))
-	for i, l := range links {
-		all[i] = fingerprint.Interface{Name: l.Name, MAC: l.HardwareAddr.String(), Up: l.Flags&net.FlagUp != 0, Addresses: byIndex[l.Index]}
-	}
-	return all, nil
+	return byIndex, nil
 }
