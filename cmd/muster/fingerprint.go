@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -72,9 +74,13 @@ func (f *fingerprintRun) run(ctx context.Context, con *console, args []string) (
 	if report != nil && f.record != "" { // A run that failed is the one most worth keeping.
 		err = errors.Join(err, f.save(con, recorder.Recording(), choices, report))
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return statusError, err
+	}
+	if f.flags.cloud != "" && f.flags.cloud != string(probes.CloudNone) && cloudsFoundNothing(report) {
+		con.warnf("found no cloud; if DMI does not name this machine's, force it, as with --cloud=aws")
+	}
+	switch {
 	case f.record == "-":
 	case f.json && f.report:
 		return statusYes, con.printJSON(reportJSONOf(report))
@@ -84,6 +90,14 @@ func (f *fingerprintRun) run(ctx context.Context, con *console, args []string) (
 		printFingerprint(con, report, f.report)
 	}
 	return statusYes, nil
+}
+
+// cloudsFoundNothing reports whether no cloud's probe has facts or a failure to
+// show for itself.
+func cloudsFoundNothing(report *fingerprint.Report) bool {
+	return !slices.ContainsFunc(report.Probes, func(o fingerprint.Outcome) bool {
+		return strings.HasPrefix(o.Probe, "env_") && (o.Err != nil || len(o.Result.Attributes) > 0)
+	})
 }
 
 // source returns the host to probe, and how.

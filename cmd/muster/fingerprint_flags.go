@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -59,10 +60,16 @@ func (f *probeFlags) declare(flags *pflag.FlagSet) {
 }
 
 // apply lays the settings file over c, and then the flags that were given.
-func (f *probeFlags) apply(con *console, c *probeChoices) (err error) {
+func (f *probeFlags) apply(con *console, c *probeChoices) error {
 	s := &c.Probes
 	if f.settings != "" {
-		if *s, err = readFile(con, f.settings, probes.ReadSettings); err != nil {
+		given, err := readFile(con, f.settings, probes.ReadSettings)
+		if err != nil {
+			return err
+		}
+		// The JSON form holds only what is set, so a recording's other settings stay.
+		changes, err := json.Marshal(given)
+		if err = cmp.Or(err, json.Unmarshal(changes, s)); err != nil {
 			return err
 		}
 	}

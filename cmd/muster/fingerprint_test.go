@@ -42,6 +42,10 @@ func TestFingerprintRecordsThisHost(t *testing.T) {
 	}))
 	defer services.Close()
 	t.Setenv("CONSUL_HTTP_TOKEN", "hunter2")
+	// Should the command ever drop --cloud-endpoint, it still stays on loopback.
+	for _, name := range []string{"AWS_EC2_METADATA_SERVICE_ENDPOINT", "AZURE_ENV_URL", "DO_ENV_URL", "GCE_ENV_URL"} {
+		t.Setenv(name, services.URL+"/astray")
+	}
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, fstest.MapFS{
 		"features/good": {Data: []byte("fabric=ndr\n")}, "features/bad": {Data: []byte("two words\n")},
@@ -81,6 +85,25 @@ func TestFingerprintRecordsThisHost(t *testing.T) {
 	}
 	if n, _ := fingerprinted(t, string(recording), "--replay", "-", "--pool", "other"); n.Pool != "other" || n.Meta["tags"] != "a,b" {
 		t.Errorf("a flag over a recording gave the pool %q and the meta %v", n.Pool, n.Meta)
+	}
+	file = filepath.Join(t.TempDir(), "settings.json")
+	if err := os.WriteFile(file, []byte(`{"agent": {"version": "2"}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	live.Attributes["agent.version"] = "2"
+	if n, _ := fingerprinted(t, string(recording), "--replay", "-", "--settings", file); !cmp.Equal(live.Attributes, n.Attributes) {
+		t.Errorf("one setting over a recording changes others:\n%s", cmp.Diff(live.Attributes, n.Attributes))
+	}
+}
+
+func TestFingerprintSaysThatItFoundNoCloud(t *testing.T) {
+	service := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("a replay asked for %s", r.URL) }))
+	defer service.Close()
+	for flag, want := range map[string]bool{"--cloud": true, "--cloud=none": false, "--cloud=aws": false} {
+		_, got := fingerprinted(t, "", "--replay", fixtureHosts+"numa-gpu.json", flag, "--cloud-endpoint", service.URL)
+		if strings.Contains(got.stderr, "found no cloud") != want {
+			t.Errorf("%s says %q", flag, got.stderr)
+		}
 	}
 }
 
