@@ -83,21 +83,3 @@ func parts(n muster.Node) map[string]json.RawMessage {
 	}
 	return byKey
 }
-
-// StaleKeys returns the sorted keys of the attributes whose probe is failing,
-// and which a [Watcher] keeps from its last success.
-func (r *Report) StaleKeys() []string {
-	if r == nil {
-		return nil
-	}
-	var keys []string
-	for _, o := range r.Probes {
-		for key := range o.Result.Attributes {
-			if o.Stale && r.Sources[key] == o.Probe {
-				keys = append(keys, key)
-			}
-		}
-	}
-	slices.Sort(keys)
-	return keys
-}

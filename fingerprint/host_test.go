@@ -86,4 +86,3 @@ func TestReadFileIsBounded(t *testing.T) {
 		t.Errorf("the zero Host gave %v", err)
 	}
 }
-

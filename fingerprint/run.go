@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/muster/muster"
@@ -80,6 +81,24 @@ func (r *Report) Err() error {
 		errs = append(errs, o.Err)
 	}
 	return errors.Join(errs...)
+}
+
+// StaleKeys returns the sorted keys of the attributes whose probe is failing,
+// and which a [Watcher] keeps from its last success.
+func (r *Report) StaleKeys() []string {
+	if r == nil {
+		return nil
+	}
+	var keys []string
+	for _, o := range r.Probes {
+		for key := range o.Result.Attributes {
+			if o.Stale && r.Sources[key] == o.Probe {
+				keys = append(keys, key)
+			}
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 // An Outcome is how one probe fared.

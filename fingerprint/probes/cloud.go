@@ -74,11 +74,10 @@ func (s CloudSettings) validate() error {
 	default:
 		errs = append(errs, &muster.FieldError{Path: "cloud.provider", Reason: fmt.Sprintf("%q is not one of auto, any, none, aws, azure, digitalocean, gce", s.Provider)})
 	}
-	for i, pattern := range s.Hide {
-		if _, err := path.Match(pattern, ""); err != nil {
-			errs = append(errs, &muster.FieldError{Path: fmt.Sprintf("cloud.hide[%d]", i), Reason: fmt.Sprintf("%q is not a pattern", pattern)})
-		}
-	}
+	errs = append(errs, checkEach("cloud.hide", s.Hide, func(setting, pattern string) error {
+		_, err := path.Match(pattern, "")
+		return checkSetting(err == nil, setting, "%q is not a pattern", pattern)
+	}))
 	return errors.Join(errs...)
 }
 

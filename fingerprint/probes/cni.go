@@ -17,6 +17,7 @@ import (
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/fingerprint"
+	"github.com/muster/muster/internal/jsondoc"
 	"github.com/muster/muster/internal/show"
 	"github.com/muster/muster/internal/text"
 )
@@ -44,22 +45,11 @@ func (s CNISettings) validate() error {
 }
 
 func (s CNISettings) validateConfigDir() error {
-	return validateCNIDir("cni.config_dir", cmp.Or(s.ConfigDir, "/"))
+	return checkDir("cni.config_dir", cmp.Or(s.ConfigDir, "/"))
 }
 
 func (s CNISettings) validatePluginDirs() error {
-	var errs []error
-	for i, dir := range s.PluginDirs {
-		errs = append(errs, validateCNIDir(fmt.Sprintf("cni.plugin_dirs[%d]", i), dir))
-	}
-	return errors.Join(errs...)
-}
-
-func validateCNIDir(setting, dir string) error {
-	if !path.IsAbs(dir) {
-		return &muster.FieldError{Path: setting, Reason: fmt.Sprintf("%q is not an absolute path", dir)}
-	}
-	return nil
+	return checkEach("cni.plugin_dirs", s.PluginDirs, checkDir)
 }
 
 func cniProbe(s CNISettings) fingerprint.Definition {
@@ -137,25 +127,12 @@ func readCNINetwork(host fingerprint.Host, file string) (string, error) {
 		return "", err
 	}
 	config, err := parseCNIConfig(content)
-	switch {
-	case err != nil:
-		return "", err
-	case !validCNIName(config.Name):
-		return "", fmt.Errorf(`the name %.80q must start with a letter or a digit, and hold only those, "_", "." and "-"`, config.Name)
-	case path.Ext(file) != ".conflist" && config.Type == "" && len(config.Plugins) > 0:
-		return "", errors.New("a list of plugins belongs in a file named *.conflist")
-	case path.Ext(file) != ".conflist" && config.Type == "":
-		return "", errors.New(`the plugin has no "type"`)
-	case path.Ext(file) != ".conflist":
-		return config.Name, nil
-	case config.Name == "":
-		return "", errors.New(`the network has no "name"`)
+	list := path.Ext(file) == ".conflist"
+	if err == nil {
+		err = config.validate(list)
 	}
-	if i := slices.Index(config.Plugins, cniPlugin{}); i >= 0 {
-		return "", fmt.Errorf(`plugins[%d] has no "type"`, i)
-	}
-	if len(config.Plugins) > 0 {
-		return config.Name, nil
+	if err != nil || !list || len(config.Plugins) > 0 {
+		return config.Name, err
 	}
 	// The plugins may be files in a directory named after the network.
 	var beside []string
@@ -163,7 +140,7 @@ func readCNINetwork(host fingerprint.Host, file string) (string, error) {
 		beside, err = cniFiles(host, path.Join(path.Dir(file), config.Name), ".conf")
 	}
 	if err == nil && len(beside) == 0 {
-		err = errors.New(`the network has no "plugins"`)
+		err = &muster.FieldError{Reason: `the network has no "plugins"`}
 	}
 	for _, plugin := range beside {
 		if _, err := readCNINetwork(host, plugin); err != nil {
@@ -171,6 +148,26 @@ func readCNINetwork(host fingerprint.Host, file string) (string, error) {
 		}
 	}
 	return config.Name, err
+}
+
+// validate checks a list of plugins, or a single one.
+func (c cniConfig) validate(list bool) error {
+	var reason string
+	switch untyped := slices.Index(c.Plugins, cniPlugin{}); {
+	case !validCNIName(c.Name):
+		reason = fmt.Sprintf(`the name %.80q must start with a letter or a digit, and hold only those, "_", "." and "-"`, c.Name)
+	case !list && c.Type == "" && len(c.Plugins) > 0:
+		reason = "a list of plugins belongs in a file named *.conflist"
+	case !list && c.Type == "":
+		reason = `the plugin has no "type"`
+	case list && c.Name == "":
+		reason = `the network has no "name"`
+	case list && untyped >= 0:
+		reason = fmt.Sprintf(`plugins[%d] has no "type"`, untyped)
+	default:
+		return nil
+	}
+	return &muster.FieldError{Reason: reason}
 }
 
 // validCNIName reports whether name is empty, or one that CNI lets a container
@@ -189,19 +186,13 @@ func parseCNIConfig(content []byte) (config cniConfig, _ error) {
 	if err != nil {
 		return config, err
 	}
-	if len(bytes.TrimSpace(content)) == 0 {
-		return config, errors.New("the file is empty")
+	objects, err := jsondoc.Parse(content)
+	if err != nil {
+		return config, err
 	}
-	at := func(offset int64, reason string) error {
-		line, column := text.Position(content, int(offset)-1)
-		return fmt.Errorf("line %d, column %d: %s", line, column, reason)
+	if len(objects) != 1 || objects[0].Path() != "" {
+		return config, &muster.FieldError{Reason: "the file must hold one object"}
 	}
-	err = json.Unmarshal(content, &config)
-	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return config, at(e.Offset, e.Error())
-	}
-	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return config, at(e.Offset, fmt.Sprintf("%s cannot be a JSON %s", cmp.Or(e.Field, "the file"), e.Value))
-	}
+	err = objects[0].Decode(&config)
 	return config, err
 }

@@ -2,6 +2,7 @@ package probes_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -61,9 +62,12 @@ func TestCNINetworks(t *testing.T) {
 		{"nor has it spaces", files{"a.conf": `{"name":"a ","type":"ptp"}`}, "", `the name "a " must start`},
 		{"but may have marks", files{"a.conf": `{"name":"k8s-pod_net.1","type":"ptp"}`}, "cni/k8s-pod_net.1", ""},
 		{"a bad one beside it", files{"b.conflist": `{"name":"b"}`, "b/1.conf": `{}`}, "", `b/1.conf: the plugin has no "type"`},
-		{"bad JSON", files{"a.conf": "{\n  \"name\": a}"}, "", "/opt/cni/config/a.conf: line 2, column 11: invalid character"},
+		{"bad JSON", files{"a.conf": "{\n  \"name\": a}"}, "", "/opt/cni/config/a.conf: line 2, column 11: not valid JSON: invalid character"},
+		{"a truncated file", files{"a.conf": single[:12]}, "", "it is truncated"},
+		{"an array", files{"a.conf": "[" + single + "]"}, "", "must hold one object"},
+		{"two objects", files{"a.conf": single + single}, "", "must hold one object"},
 		{"an empty file", files{"a.conf": ""}, "", "a.conf: the file is empty"},
-		{"a number for a name", files{"a.conf": `{"name":1}`}, "", "line 1, column 9: name cannot be a JSON number"},
+		{"a number for a name", files{"a.conf": `{"name":1}`}, "", "line 1, column 9: name: found 1, want text in quotes"},
 		{"a list under the wrong name", files{"b.conf": list}, "", "belongs in a file named *.conflist"},
 		{"a list without a name", files{"b.conflist": `{"plugins":[{"type":"ptp"}]}`}, "", `has no "name"`},
 		{"a plugin without a type", files{"b.conflist": `{"name":"b","plugins":[{"type":"ptp"},null]}`}, "", `plugins[1] has no "type"`},
@@ -72,6 +76,9 @@ func TestCNINetworks(t *testing.T) {
 		inBubble(t, tt.name, func(t *testing.T) {
 			modes, err := cniModes(t, tt.files)
 			failsWith(t, err, tt.fails)
+			if _, ok := errors.AsType[*muster.FieldError](err); err != nil && !ok && !errors.Is(err, muster.ErrLimit) {
+				t.Errorf("%v is neither a FieldError nor a limit", err)
+			}
 			sameFacts(t, tt.want, strings.Join(modes, " "))
 		})
 	}

@@ -27,16 +27,17 @@ type CPUSettings struct {
 func (s CPUSettings) validate() error {
 	return errors.Join(
 		notNegative("cpu.compute_mhz", s.ComputeMHz),
-		checkSetting(!slices.ContainsFunc(s.ReservableCores, func(id int) bool { return id < 0 }),
-			"cpu.reservable_cores", "%v holds a negative ID; cores count from 0", s.ReservableCores),
+		checkEach("cpu.reservable_cores", s.ReservableCores, func(setting string, id int) error {
+			return checkSetting(id >= 0, setting, "%d is negative; cores count from 0", id)
+		}),
 	)
 }
 
 type cpuProbe struct {
 	CPUSettings
-	// measuredMHz is the first reading of a clock that the kernel measures.
-	// Later ones are ignored, so that a watched node keeps its class.
-	measuredMHz int64
+	// The first reading of each of these stands, so that a watched node keeps
+	// its class though the clock drifts or dmidecode is once too slow.
+	dmiMHz, measuredMHz int64
 }
 
 func (s CPUSettings) newProbe(log *slog.Logger) fingerprint.Probe {

@@ -146,10 +146,11 @@ func (top *cpuTopology) grade(atoms []int, bySiblings bool) {
 // unratedSpeed finds a speed where the kernel has no cpufreq, as in most virtual
 // machines, and names its source.
 func (p *cpuProbe) unratedSpeed(ctx context.Context, m *survey, cpu fingerprint.CPU, cpuinfo func() []string) (int64, string) {
-	if !p.DisableDMIDecode {
-		if mhz := m.dmiSpeed(ctx); mhz > 0 {
-			return mhz, "dmi"
-		}
+	if p.dmiMHz == 0 && !p.DisableDMIDecode {
+		p.dmiMHz = m.dmiSpeed(ctx)
+	}
+	if p.dmiMHz > 0 {
+		return p.dmiMHz, "dmi"
 	}
 	field := func(name string) int64 {
 		whole, _, _ := strings.Cut(fieldOf(cpuinfo(), name, ":"), ".")

@@ -252,51 +252,6 @@ func TestServiceBodiesAreBounded(t *testing.T) {
 	})
 }
 
-func TestEnvironmentSettings(t *testing.T) {
-	type cloud = probes.CloudSettings
-	for _, tt := range []struct {
-		settings    probes.Settings
-		probe, want string
-	}{
-		{probes.Settings{Cloud: cloud{Provider: "gcp"}}, "env_gce", `cloud.provider: "gcp" is not one of`},
-		{probes.Settings{Cloud: cloud{Provider: probes.CloudAny, Required: true}}, "env_aws", "cloud.required: cannot go with"},
-		{probes.Settings{Cloud: cloud{Hide: []string{"a", "["}}}, "env_gce", `cloud.hide[1]: "[" is not a pattern`},
-		{probes.Settings{Cloud: cloud{Endpoint: "http://me:hunter2@127.0.0.1"}}, "env_aws", "cloud.endpoint: must hold no user name"},
-		{probes.Settings{Consul: probes.ConsulSettings{Address: inMemory + "?token=hunter2"}}, "consul", "consul.address: must hold no"},
-		{probes.Settings{Consul: probes.ConsulSettings{Address: "unix:///consul.sock"}}, "consul", "consul.address: must use http or https"},
-		{probes.Settings{Vault: probes.VaultSettings{Address: "me:hunter2@:x"}}, "vault", "vault.address: is not an address"},
-		{probes.Settings{Vault: probes.VaultSettings{Address: ":8200"}}, "vault", "vault.address: is not an address"},
-		{probes.Settings{CNI: probes.CNISettings{ConfigDir: "net.d"}}, "cni", `cni.config_dir: "net.d" is not an absolute path`},
-		{probes.Settings{CNI: probes.CNISettings{PluginDirs: []string{"/bin", ""}}}, "plugins_cni", "cni.plugin_dirs[1]"},
-	} {
-		_, ran := probetest.Run(builtIn(t, tt.settings, tt.probe), fingerprint.Host{})
-		for _, err := range []error{tt.settings.Validate(), ran} {
-			failsWith(t, err, tt.want)
-			if _, ok := errors.AsType[*muster.FieldError](err); !ok || strings.Contains(err.Error(), "hunter2") {
-				t.Errorf("%v is no muster.FieldError, or holds a password", err)
-			}
-		}
-	}
-}
-
-func TestEnvironmentSettingsJSON(t *testing.T) {
-	s := probes.Settings{
-		Agent:  probes.AgentSettings{Name: "n", Version: "v", Revision: "r", Address: "a", NoServiceDiscovery: true},
-		Cloud:  probes.CloudSettings{Provider: probes.CloudAWS, Required: true, Endpoint: "e", AWSTokenRequired: true, Hide: []string{"h"}},
-		CNI:    probes.CNISettings{ConfigDir: "/c", PluginDirs: []string{"/p"}},
-		Consul: probes.ConsulSettings{Address: "c", Token: "hunter2"},
-		Vault:  probes.VaultSettings{Address: "v"},
-	}
-	got, err := json.Marshal(s)
-	failsWith(t, err, "")
-	sameFacts(t, `{"agent":{"name":"n","version":"v","revision":"r","address":"a","no_service_discovery":true},`+
-		`"cloud":{"provider":"aws","required":true,"endpoint":"e","aws_token_required":true,"hide":["h"]},`+
-		`"cni":{"config_dir":"/c","plugin_dirs":["/p"]},"consul":{"address":"c"},"vault":{"address":"v"}}`, string(got))
-	if printed := fmt.Sprintf("%v %+v %#v", s, s, s); strings.Contains(printed, "hunter2") {
-		t.Errorf("printing the settings shows the token: %s", printed)
-	}
-}
-
 func TestReferenceAgent(t *testing.T) {
 	want := nomadsNode(t, "nomad.version", "nomad.revision", "nomad.service_discovery", "unique.advertise.").Attributes
 	s := probes.AgentSettings{Name: "nomad", Version: want["nomad.version"], Revision: want["nomad.revision"], Address: want["unique.advertise.address"]}

@@ -3,13 +3,13 @@ package probes
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/text"
 )
 
@@ -25,14 +25,7 @@ type FeatureSettings struct {
 
 const maxFeatureFile = 64 << 10
 
-func (s FeatureSettings) validate() error {
-	var errs []error
-	for i, dir := range s.Dirs {
-		onDrive := len(dir) > 2 && dir[1:3] == ":/"
-		errs = append(errs, checkSetting(path.IsAbs(dir) || onDrive, fmt.Sprintf("features.dirs[%d]", i), "%q is not an absolute path with forward slashes", dir))
-	}
-	return errors.Join(errs...)
-}
+func (s FeatureSettings) validate() error { return checkEach("features.dirs", s.Dirs, checkDir) }
 
 // probe leaves out a file with a mistake, whole, and logs why. One script's bad
 // output should not cost the node the features of every other.
@@ -69,7 +62,7 @@ func (m *survey) featureFile(name string) ([]featureLine, error) {
 		return nil, nil
 	}
 	if info.Size() > maxFeatureFile {
-		return nil, fmt.Errorf("it is larger than the limit of %d KiB", maxFeatureFile>>10)
+		return nil, fmt.Errorf("the file is %w of %d KiB", muster.ErrLimit, maxFeatureFile>>10)
 	}
 	data, err := m.ReadFile(name)
 	if m.succeeded(name, err) {

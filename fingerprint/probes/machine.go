@@ -27,7 +27,7 @@ func machineProbes(s Settings) []fingerprint.Definition {
 		{Name: "memory", New: machineProbe(s.Memory.probe), Period: often},
 		{Name: "network", New: machineProbe(s.Network.probe), Period: often},
 		// nvidia-smi takes a second or so for each GPU that it has to wake.
-		{Name: "pci", New: machineProbe(s.PCI.probe), Platforms: linux, Period: seldom, Timeout: 20 * time.Second},
+		{Name: "pci", New: s.PCI.newProbe, Platforms: linux, Period: seldom, Timeout: 20 * time.Second},
 		{Name: "runtimes", New: machineProbe(probeRuntimes), Period: seldom},
 		{Name: "signal", New: machineProbe(probeSignal)},
 		{Name: "storage", New: machineProbe(s.Storage.probe), Period: seldom},

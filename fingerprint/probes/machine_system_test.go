@@ -2,18 +2,12 @@ package probes_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"log/slog"
 	"net/netip"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/compat/nomad"
@@ -193,149 +187,4 @@ func TestOverridesMatchNomad(t *testing.T) {
 	if got, want := summary(got.Resources), summary(want.Resources); got != want {
 		t.Errorf("resources are %s, want %s", got, want)
 	}
-}
-
-func TestDevices(t *testing.T) {
-	describe := func(host fingerprint.Host, s probes.PCISettings) string {
-		report := pass(t, host, probes.Settings{PCI: s}, nil, "pci")
-		all := []string{fmt.Sprint(report.Err())}
-		for _, d := range report.Node.Devices {
-			all = append(all, fmt.Sprintf("%s/%s/%s %d %t [%v]", d.Vendor, d.Type, d.Model, len(d.Instances), d.Instances[0].Healthy, d.Attributes["memory"]))
-		}
-		return strings.Join(all, "; ")
-	}
-	smi := func(out fingerprint.Output, err error) fingerprint.Host {
-		host := fixtureHost(t, "numa-gpu")
-		host.Run = func(context.Context, fingerprint.Command) (fingerprint.Output, error) { return out, err }
-		return host
-	}
-	const fpga = "; xilinx/fpga/10ee:5004 1 false []"
-	const unsized = "<nil>; nvidia/gpu/NVIDIA A100 80GB PCIe 2 true []; nvidia/gpu/NVIDIA L4 1 true []" + fpga
-	for _, tt := range []struct {
-		host fingerprint.Host
-		s    probes.PCISettings
-		want string
-	}{
-		{fixtureHost(t, "numa-gpu"), probes.PCISettings{Classes: []string{"02"}}, "<nil>; nvidia/gpu/NVIDIA A100 80GB PCIe 2 true [81920 MiB]; nvidia/gpu/NVIDIA L4 1 true [23034 MiB]" + fpga},
-		{fixtureHost(t, "numa-gpu"), probes.PCISettings{DisableNvidiaSMI: true}, unsized},
-		{smi(fingerprint.Output{}, fs.ErrNotExist), probes.PCISettings{}, unsized},
-		{smi(fingerprint.Output{Stdout: "Failed to initialize NVML", ExitCode: 18}, nil), probes.PCISettings{}, unsized},
-		{smi(fingerprint.Output{}, errors.New("cannot fork")), probes.PCISettings{}, "probe pci: cannot fork"},
-		{smi(fingerprint.Output{Stdout: "00000000:3B:00.0, 81920\n00000000:AF:00.0, 76800\n00000000:D8:00.0, [N/A]\n"}, nil), probes.PCISettings{},
-			"<nil>; nvidia/gpu/NVIDIA A100 80GB PCIe 1 true [81920 MiB]; nvidia/gpu/NVIDIA A100 80GB PCIe 1 true [76800 MiB]; nvidia/gpu/NVIDIA L4 1 true []" + fpga},
-		{fixtureHost(t, "amd-sev"), probes.PCISettings{}, "<nil>; amd/gpu/AMD Instinct MI210 1 true [65520 MiB]"},
-		{hostWith(pairs{"/sys/bus/pci/devices/a/class": "0x0b4000", "/sys/bus/pci/devices/a/vendor": "0xabcd", "/sys/bus/pci/devices/a/device": "0x0001"}),
-			probes.PCISettings{}, "<nil>; abcd/accelerator/abcd:0001 1 false []"},
-	} {
-		if got := describe(tt.host, tt.s); got != tt.want {
-			t.Errorf("got  %s\nwant %s", got, tt.want)
-		}
-	}
-}
-
-func TestChosenClassesAndOptions(t *testing.T) {
-	s := probes.Settings{
-		PCI: probes.PCISettings{Classes: []string{"02"}}, USB: probes.USBSettings{Classes: []string{"03"}},
-		Kernel: probes.KernelSettings{ConfigOptions: []string{"CONFIG_KVM", "NO_HZ_COMMON"}},
-	}
-	hasAttributes(t, nodeOf(t, fixtureHost(t, "numa-gpu"), s),
-		pairs{"pci.0200_8086.sriov.capable": "true", "pci.0302_10de.present": "", "kernel.config.KVM": "true", "kernel.config.NO_HZ_COMMON": "true", "kernel.config.NO_HZ": ""})
-	hasAttributes(t, nodeOf(t, fixtureHost(t, "hybrid-cores"), s), pairs{"usb.03_1a6e_089a.present": "true", "usb.ef_046d_0825.present": ""})
-}
-
-func TestFeatureFiles(t *testing.T) {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("a\r\n")
-	for _, tt := range []struct {
-		name, content, warning string
-		want                   pairs
-	}{
-		{"m", "\uFEFF a \r\n\r\n# b\r\nvendor.example/c = 1.10=x y\r\n", "", pairs{"feature.a": "true", "feature.vendor.example/c": "1.10=x y", "feature.old": "1"}},
-		{"m", utf16, "", pairs{"feature.a": "true", "feature.old": "1"}},
-		{"m", "# note\ra\r", "", pairs{"feature.a": "true", "feature.old": "1"}},
-		{"m", "old=2", "", pairs{"feature.old": "2"}},
-		{"m", "old=", "", pairs{}},
-		{"m", "# +no-label\na\n# +no-feature\nb", "", pairs{"feature.b": "true", "feature.old": "1"}},
-		{"m", "#+expiry-time=2001-01-01T00:00:00Z\na\nb\n# +expiry-time=2999-01-01T00:00:00+01:00\nc", "", pairs{"feature.c": "true", "feature.old": "1"}},
-		{".m.swp", "a", "", pairs{"feature.old": "1"}},
-		{"m~", "a", "", pairs{"feature.old": "1"}},
-		{"dir/m", "a", "", pairs{"feature.old": "1"}},
-		{"m", "a\n# +expiry-time=tomorrow", "line 2", pairs{"feature.old": "1"}},
-		{"m", "a\n\nkey: value", "line 3", pairs{"feature.old": "1"}},
-		{"m", "a=\x1b[2J", "line 1", pairs{"feature.old": "1"}},
-		{"m", "a=caf\xe9", "not UTF-8", pairs{"feature.old": "1"}},
-		{"m", "a" + strings.Repeat("\n", 64<<10), "limit of 64 KiB", pairs{"feature.old": "1"}},
-	} {
-		var log strings.Builder
-		report, err := fingerprint.Run(t.Context(), fingerprint.Config{
-			Registry: probes.Registry(probes.Settings{}), Require: []string{"features"}, Allow: []string{"features"}, Logger: slog.New(slog.NewTextHandler(&log, nil)),
-			Host: hostWith(pairs{"/etc/kubernetes/node-feature-discovery/features.d/z": "old=1", "/etc/muster/features.d/" + tt.name: tt.content}),
-		})
-		if diff := cmp.Diff(tt.want, report.Node.Attributes); err != nil || diff != "" || (log.Len() > 0) != (tt.warning != "") || !strings.Contains(log.String(), tt.warning) {
-			t.Errorf("%.40q: %v\n%s%s", tt.content, err, diff, &log)
-		}
-	}
-}
-
-func TestReadSettings(t *testing.T) {
-	got, err := probes.ReadSettings(strings.NewReader("\uFEFF{\"cpu\": {\"compute_mhz\": 6000},\r\n \"usb\": null, \"network\": {\"host_networks\": [{\"name\": \"a\"}]}}"))
-	want := probes.Settings{CPU: probes.CPUSettings{ComputeMHz: 6000}, Network: probes.NetworkSettings{HostNetworks: []probes.HostNetwork{{Name: "a"}}}}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("%v\n%s", err, diff)
-	}
-	for file, want := range map[string]string{
-		``:                                               "empty",
-		`{} {}`:                                          "one object",
-		`{"cpu": {`:                                      "truncated",
-		`{"cpus": {}}`:                                   `line 1, column 10: cpus: unknown setting; did you mean "cpu"?`,
-		`{"consul": {"token": "x"}}`:                     "consul.token: unknown setting; the choices are address",
-		`{"cpu": {}, "cpu": {}}`:                         "repeated",
-		`{"cpu": {"compute_mhz": "fast"}}`:               "cpu.compute_mhz: found",
-		`{"cpu": {"compute_mhz": -1}}`:                   "cpu.compute_mhz: -1 is negative",
-		`{"cpu":{"reservable_cores":[-1]}}`:              "cpu.reservable_cores",
-		`{"memory": {"total_bytes": -1}}`:                "memory.total_bytes",
-		`{"storage": {"total_bytes": -1}}`:               "storage.total_bytes",
-		`{"pci": {"classes": ["3"]}}`:                    "pci.classes[0]",
-		`{"usb": {"classes": ["0e02"]}}`:                 "usb.classes[0]",
-		`{"features": {"dirs": ["here"]}}`:               "features.dirs[0]",
-		`{"network": {"family": "inet"}}`:                "network.family",
-		`{"network": {"host_networks": [{"nam": "a"}]}}`: "network.host_networks[0].nam",
-		`{"network": {"host_networks": [{"name": "a", "cidr": "10.0.0.0"}]}}`:        "network.host_networks[0].cidr",
-		`{"network": {"host_networks": [{"name": "a", "reserved_ports": "90-80"}]}}`: "network.host_networks[0].reserved_ports",
-	} {
-		_, err := probes.ReadSettings(strings.NewReader(file))
-		if _, ok := errors.AsType[*muster.FieldError](err); !ok || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s gave %v, want %q", file, err, want)
-		}
-	}
-}
-
-func TestABadSettingFailsOnlyItsProbe(t *testing.T) {
-	report := pass(t, fixtureHost(t, "numa-gpu"), probes.Settings{
-		CPU: probes.CPUSettings{ComputeMHz: -1}, Memory: probes.MemorySettings{TotalBytes: -1}, Network: probes.NetworkSettings{SpeedMbps: -1},
-		PCI: probes.PCISettings{Classes: []string{""}}, Storage: probes.StorageSettings{TotalBytes: -1}, USB: probes.USBSettings{Classes: []string{"zz"}},
-		Features: probes.FeatureSettings{Dirs: []string{""}},
-	}, nil)
-	var failed []string
-	for _, o := range report.Probes {
-		if _, ok := errors.AsType[*muster.FieldError](o.Err); ok {
-			failed = append(failed, o.Probe)
-		}
-	}
-	if got := strings.Join(failed, " "); got != "cpu features memory network pci storage usb" || report.Node.Attributes["os.name"] != "rocky" {
-		t.Errorf("the probes that failed are %s", got)
-	}
-}
-
-func FuzzReadSettings(f *testing.F) {
-	f.Add(`{"cpu": {"reservable_cores": [1]}, "network": {"host_networks": [{"name": "a", "cidr": "::/0", "reserved_ports": "1-2,3"}]}, "pci": {"classes": ["0B40"]}}`)
-	host := fixtureHost(f, "numa-gpu")
-	f.Fuzz(func(t *testing.T, file string) {
-		if s, err := probes.ReadSettings(strings.NewReader(file)); err == nil {
-			for _, o := range pass(t, host, s, nil, "bridge", "cgroup", "cpu", "features", "kernel", "memory", "network", "pci", "storage", "usb").Probes {
-				if o.Status == fingerprint.StatusPanicked {
-					t.Error(o.Err)
-				}
-			}
-		}
-	})
 }

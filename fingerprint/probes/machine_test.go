@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -190,6 +192,26 @@ func TestMachineProbesKeepTheRules(t *testing.T) {
 					t.Errorf("%s on %s: %v", o.Probe, name, err)
 				}
 			}
+		}
+	}
+}
+
+func TestAProgramThatFailsLaterChangesNoFact(t *testing.T) {
+	for _, tt := range []struct {
+		host, probe string
+		out         fingerprint.Output
+		err         error
+	}{
+		{"cgroup-v1-pod", "cpu", fingerprint.Output{}, context.DeadlineExceeded},
+		{"numa-gpu", "pci", fingerprint.Output{Stdout: "Failed to initialize NVML: Driver/library version mismatch", ExitCode: 18}, nil},
+	} {
+		probe := builtIn(t, probes.Settings{}, tt.probe).New(slog.New(slog.DiscardHandler))
+		req := fingerprint.Request{Host: fixtureHost(t, tt.host), Node: &muster.Node{}}
+		first, errFirst := probe.Probe(t.Context(), req)
+		req.Host.Run = func(context.Context, fingerprint.Command) (fingerprint.Output, error) { return tt.out, tt.err }
+		later, errLater := probe.Probe(t.Context(), req)
+		if err := errors.Join(errFirst, errLater); err != nil || !reflect.DeepEqual(first, later) {
+			t.Errorf("%s found %+v, and then %+v (%v)", tt.probe, first, later, err)
 		}
 	}
 }

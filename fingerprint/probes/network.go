@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"net/netip"
 	"slices"
@@ -46,19 +45,21 @@ type HostNetwork struct {
 const assumedSpeedMbps = 1000
 
 func (s NetworkSettings) validate() error {
-	errs := []error{
+	return errors.Join(
 		checkSetting(slices.Contains([]string{"", "ipv4", "ipv6"}, s.Family), "network.family", `%q is not "ipv4" or "ipv6"`, s.Family),
 		notNegative("network.speed_mbps", s.SpeedMbps),
+		checkEach("network.host_networks", s.HostNetworks, checkHostNetwork),
+	)
+}
+
+func checkHostNetwork(setting string, n HostNetwork) error {
+	errs := []error{
+		checkSetting(n.Name != "", setting+".name", "a host network needs a name"),
+		checkSetting(validPortList(n.ReservedPorts), setting+".reserved_ports", `%q is not a list of ports such as "22,8000-8100"`, n.ReservedPorts),
 	}
-	for i, n := range s.HostNetworks {
-		path := fmt.Sprintf("network.host_networks[%d].", i)
-		errs = append(errs,
-			checkSetting(n.Name != "", path+"name", "a host network needs a name"),
-			checkSetting(validPortList(n.ReservedPorts), path+"reserved_ports", `%q is not a list of ports such as "22,8000-8100"`, n.ReservedPorts))
-		for _, cidr := range strings.Fields(n.CIDR) {
-			_, err := netip.ParsePrefix(cidr)
-			errs = append(errs, checkSetting(err == nil, path+"cidr", `%q is not a prefix such as "10.0.0.0/8"`, cidr))
-		}
+	for _, cidr := range strings.Fields(n.CIDR) {
+		_, err := netip.ParsePrefix(cidr)
+		errs = append(errs, checkSetting(err == nil, setting+".cidr", `%q is not a prefix such as "10.0.0.0/8"`, cidr))
 	}
 	return errors.Join(errs...)
 }

@@ -2,10 +2,11 @@ package probes
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
+
+	"github.com/muster/muster/fingerprint"
 )
 
 // PCISettings are the settings of the pci probe.
@@ -22,13 +23,11 @@ type PCISettings struct {
 
 func (s PCISettings) validate() error { return validateClasses("pci.classes", s.Classes, "0302") }
 
-func validateClasses(path string, classes []string, longest string) error {
-	var errs []error
-	for i, class := range classes {
-		errs = append(errs, checkSetting(isHex(strings.ToLower(class), 2) || isHex(strings.ToLower(class), len(longest)),
-			fmt.Sprintf("%s[%d]", path, i), "%q is not a class in hex, such as %q", class, longest))
-	}
-	return errors.Join(errs...)
+func validateClasses(setting string, classes []string, longest string) error {
+	return checkEach(setting, classes, func(setting, class string) error {
+		lower := strings.ToLower(class)
+		return checkSetting(isHex(lower, 2) || isHex(lower, len(longest)), setting, "%q is not a class in hex, such as %q", class, longest)
+	})
 }
 
 func isHex(s string, digits int) bool {
@@ -58,15 +57,26 @@ type pciFunction struct {
 	class, vendor string // four hex digits each
 }
 
-func (s PCISettings) probe(ctx context.Context, m *survey) error {
-	if err := s.validate(); err != nil {
+type pciProbe struct {
+	PCISettings
+	// nvidiaMiB is what nvidia-smi has told of each GPU's memory, by short
+	// address. It outlasts a run that fails, so a watched node keeps its class.
+	nvidiaMiB map[string]int64
+}
+
+func (s PCISettings) newProbe(log *slog.Logger) fingerprint.Probe {
+	return machineProbe((&pciProbe{s, map[string]int64{}}).probe)(log)
+}
+
+func (p *pciProbe) probe(ctx context.Context, m *survey) error {
+	if err := p.validate(); err != nil {
 		return err
 	}
 	var accelerators []pciFunction
 	for _, address := range m.entries("/sys/bus/pci/devices") {
 		f := pciFunction{address: address, dir: "/sys/bus/pci/devices/" + address + "/"}
 		class := m.hexID(f.dir+"class", 6)
-		usual, wanted := classIn(class, nil, "03", "0b40", "12"), classIn(class, s.Classes, "03", "0b40", "12")
+		usual, wanted := classIn(class, nil, "03", "0b40", "12"), classIn(class, p.Classes, "03", "0b40", "12")
 		if !usual && !wanted {
 			continue
 		}
@@ -82,5 +92,5 @@ func (s PCISettings) probe(ctx context.Context, m *survey) error {
 			accelerators = append(accelerators, f)
 		}
 	}
-	return s.devices(ctx, m, accelerators)
+	return p.devices(ctx, m, accelerators)
 }

@@ -38,22 +38,22 @@ func (f pciFunction) deviceType() string {
 }
 
 // devices groups the functions that are alike in all but their identity.
-func (s PCISettings) devices(ctx context.Context, m *survey, functions []pciFunction) error {
-	var nvidiaMiB map[string]int64
+func (p *pciProbe) devices(ctx context.Context, m *survey, functions []pciFunction) error {
+	ask := !p.DisableNvidiaSMI
 	for _, f := range functions {
 		var driver string
 		if target, err := m.ReadLink(f.dir + "driver"); m.succeeded(f.dir, err) {
 			driver = legible(path.Base(target))
 		}
 		// This goes first, as it wakes the GPUs, and the driver then knows more.
-		if driver == "nvidia" && nvidiaMiB == nil && !s.DisableNvidiaSMI {
-			var err error
-			if nvidiaMiB, err = m.nvidiaMemory(ctx); err != nil {
+		if driver == "nvidia" && ask {
+			if err := p.askNvidiaMemory(ctx, m); err != nil {
 				return err
 			}
+			ask = false
 		}
 		d := m.describeDevice(f, driver)
-		if mib := nvidiaMiB[shortPCIAddress(f.address)]; mib > 0 {
+		if mib := p.nvidiaMiB[shortPCIAddress(f.address)]; mib > 0 && driver == "nvidia" {
 			d.Attributes["memory"] = muster.IntValue(mib, "MiB")
 		}
 		i := slices.IndexFunc(m.Devices, func(g muster.Device) bool {
@@ -104,22 +104,23 @@ func (m *survey) describeDevice(f pciFunction, driver string) muster.Device {
 	return d
 }
 
-// nvidiaMemory returns each GPU's memory in MiB, which the driver tells only
-// through its own program, by short address.
-func (m *survey) nvidiaMemory(ctx context.Context) (map[string]int64, error) {
+// askNvidiaMemory notes each GPU's memory, which the driver tells only through
+// its own program.
+func (p *pciProbe) askNvidiaMemory(ctx context.Context, m *survey) error {
 	out, err := m.Run(ctx, fingerprint.Command{Path: "nvidia-smi", Args: []string{"--query-gpu=pci.bus_id,memory.total", "--format=csv,noheader,nounits"}})
 	if unlessUnsupported(err) != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-		return nil, err
+		return err
 	}
 	if out.ExitCode != 0 {
 		m.log.Warn("nvidia-smi failed, so GPUs may lack their memory attribute", "exit_code", out.ExitCode)
 	}
-	mib := map[string]int64{}
 	for line := range strings.Lines(out.Stdout) {
 		address, size, _ := strings.Cut(line, ",")
-		mib[shortPCIAddress(address)] = parseCount(strings.TrimSpace(size))
+		if mib := parseCount(strings.TrimSpace(size)); mib > 0 {
+			p.nvidiaMiB[shortPCIAddress(address)] = mib
+		}
 	}
-	return mib, nil
+	return nil
 }
 
 // shortPCIAddress drops what differs between the kernel's "0000:3b:00.0" and
