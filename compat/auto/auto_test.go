@@ -105,6 +105,52 @@ func TestCaseTellsOurNodesFromNomads(t *testing.T) {
 	}
 }
 
+func TestTextNeedsNoQuotesAtAnyDepth(t *testing.T) {
+	got, err := auto.ReadNodes(strings.NewReader(`{"id": "a", "taints": [{"key": "spot", "value": true, "effect": "NoSchedule"}],
+		"devices": [{"model": 4090, "attributes": {"lanes": {"int": 16}}, "instances": [{"id": 0, "healthy": true}]}]}`))
+	want := []*muster.Node{{
+		ID: "a", Taints: []muster.Taint{{Key: "spot", Value: "true", Effect: muster.NoSchedule}},
+		Devices: []muster.Device{{
+			Model: "4090", Attributes: map[string]muster.Value{"lanes": muster.IntValue(16, "")},
+			Instances: []muster.DeviceInstance{{ID: "0", Healthy: true}},
+		}},
+	}}
+	if diff := cmp.Diff(want, got, alike); err != nil || diff != "" {
+		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestJoinedFilesAndYAMLInBraces(t *testing.T) {
+	for _, file := range []string{
+		"\ufeff" + `{"id": "a"}` + "\r\n\ufeff" + `{"id": "b"}`,
+		"{kind: Node, metadata: {name: a}}\n---\n{kind: Node, metadata: {name: b}}",
+	} {
+		if got, err := auto.ReadNodes(strings.NewReader(file)); err != nil || len(got) != 2 || got[1].ID != "b" {
+			t.Errorf("%q: got %v, %v", file, got, err)
+		}
+	}
+}
+
+func TestEveryLimitIsErrLimit(t *testing.T) {
+	nest := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
+	job := func(rest string) string { return `{"ID": "j", ` + rest + `}` }
+	for name, file := range map[string]string{
+		"JSON's nesting":              `{"a": ` + nest(200) + "}",
+		"past the JSON library's own": nest(20_000),
+		"YAML's nesting":              "a: " + nest(200),
+		"past the YAML library's own": "a: " + nest(20_000),
+		"lists in lists":              strings.Repeat(`{"kind": "List", "items": [`, 5) + strings.Repeat("]}", 5),
+		"groups":                      job(`"TaskGroups": [` + strings.Repeat("{},", 1000) + "{}]"),
+		"a job's rule": job(`"TaskGroups": [], "Constraints": [{"LTarget": "${attr.a}", "Operand": "=", "RTarget": "` +
+			strings.Repeat("x", 2<<20) + `"}]`),
+		"a stored rule": `{"constraints": ["` + strings.Repeat("not ", 500) + `ready"]}`,
+	} {
+		if _, err := readRequirements(strings.NewReader(file)); !errors.Is(err, muster.ErrLimit) {
+			t.Errorf("%s: got %.200v", name, err)
+		}
+	}
+}
+
 func TestEmptyListsAreNoError(t *testing.T) {
 	nodes, nodesErr := auto.ReadNodes(strings.NewReader("[]"))
 	workloads, err := readRequirements(strings.NewReader("[null]"))
@@ -135,8 +181,16 @@ func TestRefusals(t *testing.T) {
 		{nodes(`{"id": "a", "data_center": {}}`), `did you mean "datacenter"?`},
 		{nodes(`{"id": "a", "taints": [{"key": "k", "effect": "Never"}]}`), `taints[0].effect: "Never" is not an effect`},
 		{nodes(`{"id": "a", "resources": {"cores": 1.5}}`), "resources.cores: found 1.5, want a whole number"},
-		{nodes(`{"id": "a", "devices": [{"attributes": {"memory": "16 GiB"}}]}`), `want an object such as {"int": 16, "unit": "GiB"}`},
-		{nodes(strings.Repeat("[", 20_000)), "exceeded max depth"},
+		{nodes(`{"id": "a", "devices": [{"attributes": {"memory": "16 GiB"}}]}`), `column 51: devices[0].attributes.memory: found "16 GiB", want an object such as {"int": 16`},
+		{nodes(`{"id": "a", "meta": {}, "readiness": {"cordonned": true}}`), `column 52: readiness.cordonned: an unknown key; did you mean "cordoned"?`},
+		{nodes(`{"id": "a", "labels": {"rack": "r1"}}`), "labels: an unknown key in a muster node; the keys here are id, name"},
+		{nodes(`{"id": "a",` + "\n" + `"id": "b"}`), `line 2, column 1: the key "id" is already set at line 1`},
+		{nodes("id: a\nmeta: {}"), "found a muster node, want a Kubernetes Node; only Kubernetes' objects are read from YAML"},
+		{nodes("kind: Desired\nversion: 1"), `found a spec document of kind "Desired", want a Kubernetes Node`},
+		{nodes(`{"kind": "Policy", "version": 1}`), `found a spec document of kind "Policy", want nodes`},
+		{workloads(`{"job": "a",` + "\n" + `"count": -1}`), "line 2, column 10: count: "},
+		{workloads(`{"ID": "j", "TaskGroups": [{"Constraint": []}]}`), `TaskGroups[0].Constraint: an unknown key; did you mean "Constraints"?`},
+		{workloads("kind: Pod\nspec: {containers: [{resource: {}}]}"), "spec.containers[0].resource: an unknown field; did you mean resources?"},
 		{workloads(`{"id": "a"}`), "found a muster node, want a Nomad job, a Kubernetes workload or muster's requirements"},
 		{workloads(`{"job": "a"}{"Job": {}}`), "found a Nomad job, want a muster workload"},
 		{workloads(`[{"constraints": ["meta.a =>"]}]`), "[0]: constraints[0]: column 8"},

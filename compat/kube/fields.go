@@ -33,12 +33,17 @@ func (p *podReader) checkFieldNames(members map[string]jsondoc.Value) {
 		}
 		p.report(key, unknownField(key, known))
 	}
-	p.refuseUnknown("affinity", members["affinity"], reflect.TypeFor[apiAffinity]())
-	p.refuseUnknown("tolerations", members["tolerations"], reflect.TypeFor[[]apiToleration]())
+	p.refuseUnknown(members["affinity"], reflect.TypeFor[apiAffinity]())
+	p.refuseUnknown(members["tolerations"], reflect.TypeFor[[]apiToleration]())
 	for _, field := range []string{"initContainers", "containers"} {
 		for i, c := range members[field].Items() {
 			inner := c.Members()
-			p.refuseUnknown(fmt.Sprintf("%s[%d].resources", field, i), inner["resources"], reflect.TypeFor[apiResources]())
+			p.refuseUnknown(inner["resources"], reflect.TypeFor[apiResources]())
+			for key := range c.Children() {
+				if near, ok := show.Nearest(key, []string{"resources"}); ok && key != near {
+					p.fail(fmt.Sprintf("%s[%d].%s", field, i, key), "%s", unknownField(key, []string{near}))
+				}
+			}
 			if key, ok := misplaced(inner); ok {
 				p.fail(fmt.Sprintf("%s[%d].%s", field, i, key), "it has no effect here; move it to %s", p.prefix)
 			}
@@ -56,27 +61,11 @@ func misplaced(members map[string]jsondoc.Value) (key string, found bool) {
 	return "", false
 }
 
-// refuseUnknown fails on a key under v that is no field's tag in t. A struct with
-// no fields stands for any object.
-func (p *podReader) refuseUnknown(path string, v jsondoc.Value, t reflect.Type) {
-	switch t.Kind() {
-	case reflect.Pointer:
-		p.refuseUnknown(path, v, t.Elem())
-	case reflect.Slice:
-		for i, item := range v.Items() {
-			p.refuseUnknown(fmt.Sprintf("%s[%d]", path, i), item, t.Elem())
-		}
-	case reflect.Struct:
-		var known []string
-		for field := range t.Fields() {
-			known = append(known, field.Tag.Get("json"))
-		}
-		for key, child := range v.Children() {
-			if i := slices.Index(known, key); i >= 0 {
-				p.refuseUnknown(path+"."+key, child, t.Field(i).Type)
-			} else if len(known) > 0 && p.err == nil {
-				p.fail(path+"."+key, "%s", unknownField(key, known))
-			}
+// refuseUnknown fails on a key under v that t has no field for.
+func (p *podReader) refuseUnknown(v jsondoc.Value, t reflect.Type) {
+	for u := range v.Unknowns(t) {
+		if p.err == nil {
+			p.err = u.Errorf("", "%s", unknownField(u.Key, u.Known))
 		}
 	}
 }

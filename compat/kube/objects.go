@@ -2,9 +2,11 @@ package kube
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/export"
 	"github.com/muster/muster/internal/jsondoc"
 	"github.com/muster/muster/internal/yamljson"
@@ -23,16 +25,16 @@ func readObjects(r io.Reader, limit int64, want string) ([]object, error) {
 	if err != nil {
 		return nil, err
 	}
+	l := lister{want: want, yaml: !jsondoc.Looks(source.Text)}
 	var values []jsondoc.Value
-	if jsondoc.Looks(source.Text) {
-		values, err = source.Objects()
-	} else {
+	if l.yaml {
 		values, err = yamljson.Parse(source.Text)
+	} else {
+		values, err = source.Objects()
 	}
 	if err != nil {
 		return nil, err
 	}
-	l := lister{want: want}
 	for _, v := range values {
 		if err := l.add(v, "", 0); err != nil {
 			return nil, err
@@ -50,6 +52,7 @@ const maxListDepth = 4
 
 type lister struct {
 	want    string
+	yaml    bool
 	objects []object
 	// unfinished is the token of the last list, if that has a next page.
 	unfinished     jsondoc.Value
@@ -70,7 +73,9 @@ func (l *lister) add(v jsondoc.Value, implied string, depth int) error {
 		return v.Errorf("kind", "missing; kubectl writes it after the items, so the file may be truncated")
 	case kind == "" && export.KindOf(v).System == export.Kubernetes:
 		return v.Errorf("kind", "missing; want %s", l.want)
-	case kind == "":
+	case kind == "" && l.yaml && export.KindOf(v) != export.Kind{}:
+		return export.WrongKind(v, l.want+"; only Kubernetes' objects are read from YAML, and all others from JSON")
+	case kind == "", !members["version"].IsNull() && export.KindOf(v).System == export.Spec:
 		return export.WrongKind(v, l.want)
 	case kind == "Status":
 		var message jsondoc.Text
@@ -82,13 +87,14 @@ func (l *lister) add(v jsondoc.Value, implied string, depth int) error {
 	case !hasItems:
 		return v.Errorf("items", "missing; the file may be truncated")
 	case depth == maxListDepth:
-		return v.Errorf("", "lists are nested deeper than the limit of %d", maxListDepth)
+		reason := fmt.Sprintf("lists are nested deeper than the limit of %d", maxListDepth)
+		return v.Wrap("", &muster.FieldError{Reason: reason, Err: muster.ErrLimit})
 	}
 	l.notePage(kind, members["metadata"].Get("continue"))
 	if !items.IsArray() && !items.IsNull() {
 		return items.Errorf("", "want a list")
 	}
-	for _, item := range items.Items() {
+	for _, item := range items.Children() {
 		if item.IsNull() {
 			continue
 		}

@@ -137,7 +137,7 @@ func readWorkload(o object, path []string, options Options) (w constraint.Requir
 		return w, false, err
 	}
 	if err := w.Validate(); err != nil {
-		return w, false, p.spec.Errorf("", "%s", export.Reason(err))
+		return w, false, p.spec.Wrap("", err)
 	}
 	return w, meta.Name != "", nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/constraint"
 	"github.com/muster/muster/internal/export"
 	"github.com/muster/muster/internal/jsondoc"
@@ -35,8 +36,9 @@ const maxGroups = 1000
 // What the group asks for and nothing here judges, such as volumes, ports and
 // free memory, is in Unjudged.
 //
-// It refuses HCL, and says how to convert it; a job of more than 1,000 groups;
-// and more than 256 MiB. A fault in the content is a [*muster.FieldError].
+// It refuses HCL, and says how to convert it; a misspelled key of placement, such
+// as "Constraint"; a job of more than 1,000 groups; and more than 256 MiB. A fault
+// in the content is a [*muster.FieldError].
 func ReadRequirements(r io.Reader, options Options) ([]constraint.Requirements, error) {
 	source, err := jsondoc.Read(r, jsondoc.MaxJobsBytes)
 	if err != nil {
@@ -131,8 +133,8 @@ func (j *jobReader) fail(path, format string, args ...any) {
 
 // check takes an error from compiling what stands at path.
 func (j *jobReader) check(path string, err error) {
-	if err != nil {
-		j.fail(path, "%s", export.Reason(err))
+	if err != nil && j.err == nil {
+		j.err = j.job.Wrap(path, err)
 	}
 }
 
@@ -145,8 +147,10 @@ func (j *jobReader) read() ([]constraint.Requirements, error) {
 		j.fail("", "this is an entry of Nomad's job list, which leaves out the groups; export a full job with\n  nomad job inspect ID > job.json")
 	}
 	if len(job.TaskGroups) > maxGroups {
-		j.fail("TaskGroups", "%d groups are more than the limit of %d", len(job.TaskGroups), maxGroups)
+		reason := fmt.Sprintf("%d groups are more than the limit of %d", len(job.TaskGroups), maxGroups)
+		j.check("TaskGroups", &muster.FieldError{Reason: reason, Err: muster.ErrLimit})
 	}
+	j.checkSpelling()
 	j.submitted = job.CreateIndex > 0
 	shared := j.readJobLevel(&job)
 	var groups []constraint.Requirements

@@ -2,10 +2,14 @@ package nomad
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/muster/muster/constraint"
 	"github.com/muster/muster/internal/jsondoc"
+	"github.com/muster/muster/internal/show"
 )
 
 // defaultWeight is Nomad's, for affinities and spreads.
@@ -32,6 +36,21 @@ type apiConstraint struct{ LTarget, Operand, RTarget jsondoc.Text }
 
 func (a apiConstraint) convert() constraint.Constraint {
 	return constraint.Constraint{Left: string(a.LTarget), Op: constraint.Operator(a.Operand), Right: string(a.RTarget)}
+}
+
+// placementKeys are those whose loss would admit more nodes, or rank them otherwise.
+const placementKeys = "Datacenters NodePool Constraints Affinities Spreads SpreadTarget Resources Devices LTarget RTarget"
+
+// checkSpelling refuses a near miss of a key of placement, which decoding would
+// pass over. A job has many other keys that nothing here reads.
+func (j *jobReader) checkSpelling() {
+	keys := strings.Fields(placementKeys)
+	for u := range j.job.Unknowns(reflect.TypeFor[apiJob]()) {
+		near, ok := show.Nearest(u.Key, keys)
+		if ok && j.err == nil && slices.Contains(u.Known, near) && !strings.EqualFold(u.Key, near) {
+			j.err = u.Errorf("", "an unknown key; did you mean %q?", near)
+		}
+	}
 }
 
 type level int

@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/internal/specdoc"
+	"github.com/muster/muster/internal/yamldoc"
 	"github.com/muster/muster/spec"
 )
 
@@ -53,7 +54,7 @@ func open(r io.Reader, want layout) (*file, error) {
 		if err := checkHeader(doc); err != nil {
 			return nil, err
 		}
-		if specdoc.Get(doc, other.nodesAt[0]) != nil && specdoc.Get(doc, want.nodesAt[0]) == nil {
+		if yamldoc.Get(doc, other.nodesAt[0]) != nil && yamldoc.Get(doc, want.nodesAt[0]) == nil {
 			continue
 		}
 		if err := f.add(doc, found); err != nil {
@@ -68,15 +69,15 @@ func open(r io.Reader, want layout) (*file, error) {
 }
 
 func checkHeader(doc *yaml.Node) error {
-	switch kind, v := specdoc.Text(doc, "kind"), specdoc.Text(doc, "version"); {
+	switch kind, v := yamldoc.Text(doc, "kind"), yamldoc.Text(doc, "version"); {
 	case kind == "":
 		return specdoc.ErrorAt(doc, "", "this is no file of ORBOS's node agents, as it has no kind; want kind: %s", Kind)
 	case kind != Kind:
-		return specdoc.ErrorAt(specdoc.Get(doc, "kind"), "", "the file is of kind %.60q, want %q", kind, Kind)
+		return specdoc.ErrorAt(yamldoc.Get(doc, "kind"), "", "the file is of kind %.60q, want %q", kind, Kind)
 	case v == "":
 		return specdoc.ErrorAt(doc, "version", "is missing, so the file may be truncated; want version: %s", version)
 	case v != version:
-		return specdoc.ErrorAt(specdoc.Get(doc, "version"), "", "version %.60q is not one that this program reads; want %q", v, version)
+		return specdoc.ErrorAt(yamldoc.Get(doc, "version"), "", "version %.60q is not one that this program reads; want %q", v, version)
 	}
 	return nil
 }
@@ -85,12 +86,12 @@ func (f *file) add(doc *yaml.Node, found signs) error {
 	nodes := doc
 	for _, key := range f.nodesAt {
 		parent := nodes
-		nodes = specdoc.Get(parent, key)
+		nodes = yamldoc.Get(parent, key)
 		// ORBOS leaves out a spec that is wholly empty, and nothing else.
 		if nodes == nil && (key == "spec" || len(parent.Content) == 0) {
 			break
 		}
-		if specdoc.IsNull(nodes) && f.cut == nil {
+		if yamldoc.IsNull(nodes) && f.cut == nil {
 			f.cut = specdoc.ErrorAt(parent, key, "has no value, so the file may be truncated; write %s: {} if it is empty", key)
 		}
 		if nodes == nil {
@@ -99,7 +100,7 @@ func (f *file) add(doc *yaml.Node, found signs) error {
 	}
 	var last *yaml.Node
 	count, ended := 0, 0
-	for key, node := range specdoc.Entries(nodes) {
+	for key, node := range yamldoc.Entries(nodes) {
 		if key.Value == "" {
 			return specdoc.ErrorAt(key, "", "a node has an empty ID")
 		}
@@ -111,12 +112,12 @@ func (f *file) add(doc *yaml.Node, found signs) error {
 			return err
 		}
 		found.examine(node)
-		if count++; !specdoc.IsNull(specdoc.Get(node, f.lastKey)) {
+		if count++; !yamldoc.IsNull(yamldoc.Get(node, f.lastKey)) {
 			ended++
 		}
 	}
 	// YAML that is cut short is still YAML, but its last node is unlike the rest.
-	if count > 1 && ended == count-1 && specdoc.IsNull(specdoc.Get(f.nodes[last.Value], f.lastKey)) {
+	if count > 1 && ended == count-1 && yamldoc.IsNull(yamldoc.Get(f.nodes[last.Value], f.lastKey)) {
 		f.cut = specdoc.ErrorAt(last, f.pathOf(last.Value),
 			"only this last node lacks %s, so the file may be truncated; if not, add %[1]s: 0001-01-01T00:00:00Z", f.lastKey)
 	}
@@ -127,14 +128,14 @@ func (f *file) add(doc *yaml.Node, found signs) error {
 // checkNames refuses a zone or an interface that a report lists twice.
 func (f *file) checkNames(id string) error {
 	for _, key := range []string{"open", "networking"} {
-		list := specdoc.Get(f.nodes[id], key)
+		list := yamldoc.Get(f.nodes[id], key)
 		if list == nil || list.Kind != yaml.SequenceNode {
 			continue
 		}
 		seen := map[string]bool{}
 		for _, item := range list.Content {
-			name := specdoc.Text(item, "name")
-			if seen[name] && specdoc.Get(item, "port") == nil {
+			name := yamldoc.Text(item, "name")
+			if seen[name] && yamldoc.Get(item, "port") == nil {
 				return specdoc.ErrorAt(item, f.pathOf(id)+"."+key, "the name %.60q is a duplicate", name)
 			}
 			seen[name] = true
@@ -153,5 +154,7 @@ func (f *file) locate(id string, err error) error {
 	if f.shape == Flat {
 		path = "firewall." + strings.TrimPrefix(e.Path, fmt.Sprintf("firewall.%s.rules.", spec.DefaultZone))
 	}
-	return specdoc.ErrorAt(specdoc.Find(f.nodes[id], path), f.pathOf(id)+"."+path, "%s", e.Reason)
+	at := specdoc.Find(f.nodes[id], path)
+	e.Path, e.Line, e.Column = f.pathOf(id)+"."+path, at.Line, at.Column
+	return e
 }

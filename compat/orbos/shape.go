@@ -4,6 +4,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster/internal/specdoc"
+	"github.com/muster/muster/internal/yamldoc"
 )
 
 // signs holds, for each shape, the first place that only it could have.
@@ -17,22 +18,22 @@ func (s signs) note(shape Shape, at *yaml.Node) {
 
 // examine looks at a node of either file.
 func (s signs) examine(node *yaml.Node) {
-	s.note(Zoned, specdoc.Get(node, "leaveosrepositories"))
-	s.note(Zoned, specdoc.Get(node, "networking"))
-	s.note(Zoned, specdoc.Get(specdoc.Get(node, "software"), "kernel"))
-	for _, entry := range specdoc.Entries(specdoc.Get(node, "firewall")) {
+	s.note(Zoned, yamldoc.Get(node, "leaveosrepositories"))
+	s.note(Zoned, yamldoc.Get(node, "networking"))
+	s.note(Zoned, yamldoc.Get(yamldoc.Get(node, "software"), "kernel"))
+	for _, entry := range yamldoc.Entries(yamldoc.Get(node, "firewall")) {
 		s.examineEntry(entry)
 	}
-	if open := specdoc.Get(node, "open"); open != nil && open.Kind == yaml.SequenceNode {
+	if open := yamldoc.Get(node, "open"); open != nil && open.Kind == yaml.SequenceNode {
 		for _, entry := range open.Content {
-			s.examineEntry(specdoc.Follow(entry))
+			s.examineEntry(yamldoc.Follow(entry))
 		}
 	}
 }
 
 // examineEntry tells a port from a zone.
 func (s signs) examineEntry(entry *yaml.Node) {
-	if specdoc.Get(entry, "port") != nil || specdoc.Get(entry, "protocol") != nil {
+	if yamldoc.Get(entry, "port") != nil || yamldoc.Get(entry, "protocol") != nil {
 		s.note(Flat, entry)
 	} else if entry.Kind == yaml.MappingNode {
 		s.note(Zoned, entry)

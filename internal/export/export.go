@@ -18,12 +18,13 @@ const (
 	Muster System = iota + 1
 	Nomad
 	Kubernetes
+	Spec // our documents of desired and current state, and ORBOS's
 )
 
 // A Kind is what an object is. The zero Kind is unknown.
 type Kind struct {
 	System System
-	// Name is a word such as "node", or Kubernetes' own kind.
+	// Name is a word such as "node", or the kind that the object states.
 	Name string
 }
 
@@ -53,6 +54,9 @@ func KindOf(v jsondoc.Value) Kind {
 		if members["kind"].Decode(&kind) != nil || kind == "" {
 			kind = "object"
 		}
+		if has("version") && !has("apiVersion", "metadata") {
+			return Kind{Spec, string(kind)}
+		}
 		return Kind{Kubernetes, string(kind)}
 	case has("Job", "TaskGroups", "JobSummary"), members["job"].IsObject():
 		return NomadJob
@@ -77,6 +81,8 @@ func (k Kind) String() string {
 	case Kubernetes:
 		quoted := fmt.Sprintf("%.60q", k.Name)
 		return "a Kubernetes " + quoted[1:len(quoted)-1]
+	case Spec:
+		return fmt.Sprintf("a spec document of kind %.60q", k.Name)
 	}
 	return "an object of no known kind"
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/show"
 )
 
@@ -21,11 +22,14 @@ func (v Value) Decode(into any) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && err == error(wrong) { //nolint:errorlint // A wrapped one has its offset in other text.
 		return v.at(int(wrong.Offset)).mismatch(wanted(wrong.Type))
 	}
-	if wrong, ok := errors.AsType[*scalarError](err); ok {
+	if wrong, ok := errors.AsType[*mismatchError](err); ok {
 		// The decoder passes on parts of raw, so their capacity tells their place.
 		return v.at(cap(raw) - cap(wrong.raw) + 1).mismatch(wrong.want)
 	}
-	return v.Errorf("", "%v", err)
+	if e, ok := errors.AsType[*muster.FieldError](err); ok {
+		return v.Wrap(e.Path, e)
+	}
+	return v.Wrap("", err)
 }
 
 // at returns the innermost value under v that has begun by offset.
@@ -72,13 +76,16 @@ func wanted(t reflect.Type) string {
 	}
 }
 
-// A scalarError is a value that Text, Int or Bool could not take.
-type scalarError struct {
+// Mismatch is the error by which an UnmarshalJSON method refuses its argument,
+// so that Decode can say where that stands.
+func Mismatch(raw []byte, want string) error { return &mismatchError{raw, want} }
+
+type mismatchError struct {
 	raw  []byte
 	want string
 }
 
-func (e *scalarError) Error() string { return "want " + e.want }
+func (e *mismatchError) Error() string { return "want " + e.want }
 
 // A Text is a string that may be typed without quotes: 1.10 is "1.10" and true
 // is "true". Null is empty.
@@ -88,7 +95,7 @@ type Text string
 func (t *Text) UnmarshalJSON(raw []byte) error {
 	switch raw[0] {
 	case '{', '[':
-		return &scalarError{raw, "text"}
+		return Mismatch(raw, "text")
 	case 'n':
 	case '"':
 		if *t = Text(raw[1 : len(raw)-1]); strings.Contains(string(*t), `\`) {
@@ -119,7 +126,7 @@ type Int int64
 func (i *Int) UnmarshalJSON(raw []byte) error {
 	n, err := strconv.ParseInt(strings.Trim(string(raw), `"`), 10, 64)
 	if err != nil && raw[0] != 'n' {
-		return &scalarError{raw, "a whole number"}
+		return Mismatch(raw, "a whole number")
 	}
 	*i = Int(n)
 	return nil
@@ -137,7 +144,7 @@ func (b *Bool) UnmarshalJSON(raw []byte) error {
 	case "false", "no", "off", "n", "null":
 		*b = false
 	default:
-		return &scalarError{raw, "true or false"}
+		return Mismatch(raw, "true or false")
 	}
 	return nil
 }

@@ -3,9 +3,12 @@ package jsondoc_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"reflect"
+	"strings"
 	"testing"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/internal/jsondoc"
 )
 
@@ -14,6 +17,8 @@ func TestErrorsNameThePlace(t *testing.T) {
 		`{"a": 1,}`:                          "line 1, column 9: not valid JSON: invalid character '}' looking for beginning of object key string",
 		"{}\n{\"é\": x}":                     "line 2, column 7: not valid JSON: invalid character 'x' looking for beginning of value",
 		"{} // note":                         "line 1, column 4: not valid JSON: invalid character '/' looking for beginning of value",
+		`{“a”: 1}`:                           "line 1, column 2: not valid JSON: invalid character '“' looking for beginning of object key string",
+		`{"a": {"b": 1}, "b": ":", "a": 2}`:  `line 1, column 27: the key "a" is already set at line 1`,
 		"{}]":                                "line 1, column 3: not valid JSON: invalid character ']' looking for beginning of value",
 		"[{},\n":                             "line 1, column 5: the file ends in the middle of a value: it is truncated",
 		"[{}, 3]":                            "line 1, column 6: [1]: found 3, want an object",
@@ -42,6 +47,13 @@ func TestErrorsNameThePlace(t *testing.T) {
 		if err == nil || err.Error() != want {
 			t.Errorf("%s\n got %v\nwant %s", file, err, want)
 		}
+	}
+}
+
+func TestTooManyRecords(t *testing.T) {
+	_, err := jsondoc.Parse([]byte("[" + strings.Repeat("{},", 10_000_000) + "{}]"))
+	if !errors.Is(err, muster.ErrLimit) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -76,6 +88,9 @@ func FuzzChildrenAreWhatTheLibraryFinds(f *testing.F) {
 		var want map[string]any
 		if json.Unmarshal(data, &want) != nil || want == nil {
 			return
+		}
+		if errors.Is(err, muster.ErrLimit) || err != nil && strings.Contains(err.Error(), "is already set") {
+			return // The library has no such rules.
 		}
 		if err != nil || len(objects) != 1 || !reflect.DeepEqual(rebuild(t, objects[0]), want) {
 			t.Fatalf("%s gives %d objects and %v", data, len(objects), err)

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster/internal/show"
+	"github.com/muster/muster/internal/yamldoc"
 )
 
 // Decode fills the zero value that into points to, and reports every key that
@@ -18,7 +19,7 @@ import (
 // A null leaves a zero value, and an empty mapping or list an empty one.
 func Decode(n *yaml.Node, into any) error {
 	d := decoder{layouts: layouts{}}
-	d.value(Follow(n), reflect.ValueOf(into).Elem())
+	d.value(yamldoc.Follow(n), reflect.ValueOf(into).Elem())
 	return join(d.faults, d.total)
 }
 
@@ -74,7 +75,7 @@ func (d *decoder) child(s step, n *yaml.Node, v reflect.Value) {
 
 func (d *decoder) value(n *yaml.Node, v reflect.Value) {
 	switch kind := v.Kind(); {
-	case IsNull(n):
+	case yamldoc.IsNull(n):
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		d.value(n, v.Elem())
@@ -98,17 +99,17 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value) {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
 	for i, item := range n.Content {
-		if IsNull(item) {
+		if yamldoc.IsNull(item) {
 			d.fail(item, func() string { return `has an entry with no value; remove it, or write "" for empty text` })
 		}
-		d.child(step{index: i}, Follow(item), v.Index(i))
+		d.child(step{index: i}, yamldoc.Follow(item), v.Index(i))
 	}
 }
 
 func (d *decoder) table(n *yaml.Node, v reflect.Value) {
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(n.Content)/2))
 	name, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-	for key, value := range Entries(n) {
+	for key, value := range yamldoc.Entries(n) {
 		if key.Tag == "!!merge" {
 			d.mismatch(value, "keys and values to merge")
 			continue
@@ -126,7 +127,7 @@ func (d *decoder) table(n *yaml.Node, v reflect.Value) {
 func (d *decoder) record(n *yaml.Node, v reflect.Value) {
 	fields := d.layouts.of(v.Type())
 	var seen uint64
-	for key, value := range Entries(n) {
+	for key, value := range yamldoc.Entries(n) {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.name == key.Value })
 		switch {
 		case i < 0:
@@ -143,7 +144,7 @@ func (d *decoder) record(n *yaml.Node, v reflect.Value) {
 func (d *decoder) duplicate(n, key *yaml.Node) {
 	d.fail(key, func() string {
 		first := key
-		for k := range Entries(n) {
+		for k := range yamldoc.Entries(n) {
 			if k.Value == key.Value {
 				first = k
 				break

@@ -2,6 +2,7 @@ package specdoc
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -10,26 +11,49 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/muster/muster"
+	"github.com/muster/muster/internal/yamldoc"
 )
 
 // WriteYAML writes the struct v, with its maps sorted by key. Nothing is written
 // unless all of it can be read back.
-func WriteYAML(w io.Writer, v any) error { return write(w, v, appendYAML) }
+func WriteYAML(w io.Writer, v any) error {
+	out, _, err := encode(v, appendYAML)
+	return write(w, out, cmp.Or(err, yamldoc.CheckValues(yamldoc.CountValues(out))))
+}
 
 // WriteJSON is WriteYAML for indented JSON.
-func WriteJSON(w io.Writer, v any) error { return write(w, v, appendJSON) }
+func WriteJSON(w io.Writer, v any) error {
+	out, values, err := encode(v, appendJSON)
+	return write(w, out, cmp.Or(err, yamldoc.CheckValues(values)))
+}
 
-func write(w io.Writer, v any, notation func(out []byte, n *yaml.Node, newline string) []byte) error {
+// encode returns v's text, and the number of its keys and values.
+func encode(v any, notation func(out []byte, n *yaml.Node, newline string) []byte) (out []byte, values int, err error) {
 	e := encoder{layouts: layouts{}}
 	tree := e.value(reflect.ValueOf(v))
-	if e.err != nil {
-		return e.err
+	return append(notation(nil, tree, "\n"), '\n'), count(tree), e.err
+}
+
+func count(n *yaml.Node) int {
+	values := 1
+	for _, child := range n.Content {
+		values += count(child)
 	}
-	out := append(notation(nil, tree, "\n"), '\n')
-	if len(out) > MaxBytes {
-		return fmt.Errorf("the file would be larger than the limit of %d MiB", MaxBytes>>20)
+	return values
+}
+
+func write(w io.Writer, out []byte, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case len(out) > MaxBytes:
+		return &muster.FieldError{Reason: fmt.Sprintf("the file would be larger than the limit of %d MiB", MaxBytes>>20), Err: muster.ErrLimit}
+	case w == nil:
+		return errors.New("the writer is nil")
 	}
-	_, err := w.Write(out)
+	_, err = w.Write(out)
 	return err
 }
 

@@ -2,10 +2,8 @@ package specdoc
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -13,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/muster/muster"
+	"github.com/muster/muster/internal/jsondoc"
 	"github.com/muster/muster/internal/text"
 	"github.com/muster/muster/internal/yamldoc"
 )
@@ -25,42 +23,28 @@ const space = " \t\r\n"
 // standard library would turn both into U+FFFD, and so strings are done here.
 const strayByte = 0xdc00
 
-// parseJSON has the standard library check each top value, and then cuts it up.
+// parseJSON cuts up each top value, once it is known to be well formed.
 func parseJSON(data []byte) ([]*yaml.Node, error) {
 	var docs []*yaml.Node
 	s := scanner{data: data, line: 1, column: 1}
-	dec := json.NewDecoder(bytes.NewReader(data))
-	for {
-		if err := dec.Decode(new(json.RawMessage)); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return nil, syntaxError(data, s.at, err)
-		}
-		s.end = int(dec.InputOffset())
+	err := jsondoc.Split(data, func(start, end int) error {
+		s.skip(start - s.at)
+		s.end = end
 		top, err := s.value(0)
-		if err != nil {
-			return nil, err
-		}
-		if top.Kind == yaml.SequenceNode {
+		switch {
+		case err != nil:
+			return err
+		case top.Kind == yaml.SequenceNode:
 			docs = append(docs, top.Content...)
-		} else if !IsNull(top) {
+		default:
 			docs = append(docs, top)
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-}
-
-func syntaxError(data []byte, start int, err error) error {
-	e, offset := &muster.FieldError{Reason: "the file ends in the middle of a value: it is truncated"}, len(data)
-	if !errors.Is(err, io.ErrUnexpectedEOF) {
-		// A decoder's offsets are exact only in its first value.
-		err = json.NewDecoder(bytes.NewReader(data[start:])).Decode(new(json.RawMessage))
-		e.Reason = fmt.Sprintf("not valid JSON: %v", err)
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset = start + int(syntax.Offset) - 1
-	}
-	e.Line, e.Column = text.Position(data, offset)
-	return e
+	return slices.DeleteFunc(docs, yamldoc.IsNull), nil
 }
 
 // A scanner walks data[at:end], which is known to be one valid value.
@@ -68,15 +52,23 @@ type scanner struct {
 	data         []byte
 	at, end      int
 	line, column int
+	values       int
+}
+
+// skip passes over n bytes between tokens.
+func (s *scanner) skip(n int) {
+	for _, r := range string(s.data[s.at : s.at+n]) {
+		if s.column++; r == '\n' {
+			s.line, s.column = s.line+1, 1
+		}
+	}
+	s.at += n
 }
 
 // peek returns the first byte of the next token.
 func (s *scanner) peek() byte {
-	for ; strings.IndexByte(space+",:", s.data[s.at]) >= 0; s.at, s.column = s.at+1, s.column+1 {
-		if s.data[s.at] == '\n' {
-			s.line, s.column = s.line+1, 0
-		}
-	}
+	rest := s.data[s.at:]
+	s.skip(len(rest) - len(bytes.TrimLeft(rest, space+",:")))
 	return s.data[s.at]
 }
 
@@ -89,9 +81,11 @@ func (s *scanner) take(n int) []byte {
 func (s *scanner) value(depth int) (*yaml.Node, error) {
 	first := s.peek()
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: s.line, Column: s.column}
-	if depth >= yamldoc.MaxDepth {
-		err := ErrorAt(n, "", "nested deeper than the limit of %d levels", yamldoc.MaxDepth)
-		err.Err = muster.ErrLimit
+	if depth >= text.MaxDepth {
+		return nil, text.TooDeep(n.Line, n.Column)
+	}
+	s.values++
+	if err := yamldoc.CheckValues(s.values); err != nil {
 		return nil, err
 	}
 	rest := s.data[s.at:s.end]

@@ -4,14 +4,13 @@
 package specdoc
 
 import (
-	"bytes"
 	"fmt"
 	"io"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/internal/jsondoc"
 	"github.com/muster/muster/internal/text"
 	"github.com/muster/muster/internal/yamldoc"
 )
@@ -27,7 +26,7 @@ func Parse(r io.Reader) ([]*yaml.Node, error) {
 		return nil, err
 	}
 	parse := yamldoc.Parse
-	if looksLikeJSON(data) {
+	if jsondoc.Looks(data) {
 		parse = parseJSON
 	}
 	docs, err := parse(data)
@@ -35,13 +34,6 @@ func Parse(r io.Reader) ([]*yaml.Node, error) {
 		err = &muster.FieldError{Reason: "the file is empty"}
 	}
 	return docs, err
-}
-
-// looksLikeJSON tells JSON from YAML in braces by the quote on its first key.
-func looksLikeJSON(data []byte) bool {
-	data = bytes.TrimLeft(data, space)
-	rest := bytes.TrimLeft(data, space+"[{")
-	return len(rest) < len(data) && (len(rest) == 0 || strings.ContainsRune(`"]}`, rune(rest[0])))
 }
 
 // ErrorAt returns a fault at n.

@@ -4,101 +4,14 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"iter"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/internal/yamldoc"
 )
-
-// Follow returns what n stands for, if it is an alias.
-func Follow(n *yaml.Node) *yaml.Node {
-	if n != nil && n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-// IsNull reports whether n is absent or null.
-func IsNull(n *yaml.Node) bool {
-	n = Follow(n)
-	return n == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null"
-}
-
-// Entries yields the keys and values of a mapping, with aliases followed: its
-// own, then those that << brings in and nothing before has. Anything but a
-// mapping has none. A << that cannot be merged is yielded as it is.
-func Entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
-	return func(yield func(key, value *yaml.Node) bool) { entries(Follow(n), nil, yield) }
-}
-
-func entries(n *yaml.Node, hidden map[string]bool, yield func(key, value *yaml.Node) bool) bool {
-	if n == nil || n.Kind != yaml.MappingNode {
-		return true
-	}
-	var merged []*yaml.Node
-	for i := 0; i+1 < len(n.Content); i += 2 {
-		key, value := Follow(n.Content[i]), Follow(n.Content[i+1])
-		if sources, ok := mergeSources(key, value); ok {
-			merged = append(merged, sources...)
-		} else if !hidden[key.Value] && !yield(key, value) {
-			return false
-		}
-	}
-	if hidden == nil {
-		if len(merged) == 0 {
-			return true
-		}
-		hidden = map[string]bool{}
-	}
-	for i := 0; i < len(n.Content); i += 2 {
-		if key := Follow(n.Content[i]); key.Tag != "!!merge" {
-			hidden[key.Value] = true
-		}
-	}
-	for _, source := range merged {
-		if !entries(Follow(source), hidden, yield) {
-			return false
-		}
-	}
-	return true
-}
-
-func mergeSources(key, value *yaml.Node) ([]*yaml.Node, bool) {
-	if key.Tag != "!!merge" {
-		return nil, false
-	}
-	sources := []*yaml.Node{value}
-	if value.Kind == yaml.SequenceNode {
-		sources = value.Content
-	}
-	for _, source := range sources {
-		if Follow(source).Kind != yaml.MappingNode {
-			return nil, false
-		}
-	}
-	return sources, true
-}
-
-// Get returns the value that a mapping has for a key, or nil.
-func Get(n *yaml.Node, name string) *yaml.Node {
-	for key, value := range Entries(n) {
-		if key.Value == name {
-			return value
-		}
-	}
-	return nil
-}
-
-// Text returns the single value that a mapping has for a key, or "".
-func Text(n *yaml.Node, name string) string {
-	if value := Get(n, name); !IsNull(value) {
-		return value.Value
-	}
-	return ""
-}
 
 // scalarText returns a single value as it was typed, so that 1.10 stays 1.10.
 func scalarText(n *yaml.Node) (string, error) {
@@ -151,14 +64,14 @@ func Find(n *yaml.Node, path string) *yaml.Node {
 // find also returns how much of path is left. Keys may hold dots, so it tries
 // each that fits.
 func find(n *yaml.Node, path string) (*yaml.Node, int) {
-	n = Follow(n)
+	n = yamldoc.Follow(n)
 	if index, rest, ok := strings.Cut(path, "]"); ok && n.Kind == yaml.SequenceNode {
 		if i, err := strconv.Atoi(strings.TrimPrefix(index, "[")); err == nil && i >= 0 && i < len(n.Content) {
 			return find(n.Content[i], rest)
 		}
 	}
 	best, least := n, len(path)
-	for key, value := range Entries(n) {
+	for key, value := range yamldoc.Entries(n) {
 		if rest, ok := strings.CutPrefix(path, "."+key.Value); ok && (rest == "" || rest[0] == '.' || rest[0] == '[') {
 			if found, left := find(value, rest); left < least {
 				best, least = found, left

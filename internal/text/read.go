@@ -18,6 +18,9 @@ import (
 // Read returns all of r as UTF-8, without a byte-order mark. It takes UTF-8,
 // and UTF-16 that starts with a mark. It refuses more than limit bytes.
 func Read(r io.Reader, limit int64) ([]byte, error) {
+	if r == nil {
+		return nil, errors.New("the reader is nil")
+	}
 	limited := &io.LimitedReader{R: r, N: limit + 1}
 	data, err := io.ReadAll(transform.NewReader(limited,
 		transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)))
@@ -38,6 +41,15 @@ func size(n int64) string {
 		return fmt.Sprintf("%d MiB", n>>20)
 	}
 	return fmt.Sprintf("%d bytes", n)
+}
+
+// MaxDepth is how deeply the values of a JSON or YAML file may nest.
+const MaxDepth = 200
+
+// TooDeep returns the refusal of a value that lies deeper than MaxDepth.
+func TooDeep(line, column int) error {
+	reason := fmt.Sprintf("nested deeper than the limit of %d levels", MaxDepth)
+	return &muster.FieldError{Line: line, Column: column, Reason: reason, Err: muster.ErrLimit}
 }
 
 // Position returns the line and the column, in characters and counted from 1,

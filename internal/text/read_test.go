@@ -37,6 +37,12 @@ func TestReadPassesErrorsOn(t *testing.T) {
 	}
 }
 
+func TestReadRefusesNoReader(t *testing.T) {
+	if _, err := text.Read(nil, 10); err == nil {
+		t.Error("Read(nil) gives no error")
+	}
+}
+
 func TestPosition(t *testing.T) {
 	for offset, want := range map[int][2]int{-1: {1, 1}, 2: {1, 3}, 3: {2, 1}, 5: {2, 2}, 99: {2, 3}} {
 		if line, column := text.Position([]byte("ab\néc"), offset); [2]int{line, column} != want {

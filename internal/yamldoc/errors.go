@@ -5,25 +5,41 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-
-	"github.com/muster/muster/internal/show"
-	"github.com/muster/muster/internal/text"
+	"unicode"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/internal/show"
+	"github.com/muster/muster/internal/text"
 )
 
 // syntaxError lifts the line out of the YAML library's message, which is the
 // only place where it gives one.
 func syntaxError(data []byte, err error) error {
-	e := &muster.FieldError{Reason: strings.TrimPrefix(err.Error(), "yaml: ")}
-	place, reason, _ := strings.Cut(e.Reason, ": ")
-	if line, err := strconv.Atoi(strings.TrimPrefix(place, "line ")); err == nil {
-		e.Line, e.Reason = line, reason
+	complaint := strings.TrimPrefix(err.Error(), "yaml: ")
+	place, rest, _ := strings.Cut(complaint, ": ")
+	line, err := strconv.Atoi(strings.TrimPrefix(place, "line "))
+	if err == nil {
+		complaint = rest
+	} else {
+		line, _ = text.Position(data, unplaced(data, complaint))
 	}
-	e.Reason = "not valid YAML: " + show.Safe(e.Reason) + advice(data, e.Reason)
-	return e
+	if strings.HasPrefix(complaint, "exceeded max depth") {
+		return text.TooDeep(line, 0)
+	}
+	return &muster.FieldError{Line: line, Reason: "not valid YAML: " + show.Safe(complaint) + advice(data, complaint)}
+}
+
+// unplaced returns the offset of a fault for which the library gives no line: an
+// alias without an anchor, a control character, or anything on the first line.
+func unplaced(data []byte, complaint string) int {
+	if rest, ok := strings.CutPrefix(complaint, "unknown anchor '"); ok {
+		name, _, _ := strings.Cut(rest, "'")
+		return bytes.Index(data, []byte("*"+name))
+	}
+	if strings.HasPrefix(complaint, "control characters") {
+		return bytes.IndexFunc(data, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n\u0085", r) })
+	}
+	return 0
 }
 
 // advice gives the usual cause of a complaint of the YAML library.
@@ -41,8 +57,4 @@ func advice(data []byte, complaint string) string {
 		return "; the last line has no end, so the file may be truncated"
 	}
 	return ""
-}
-
-func overLimit(n *yaml.Node, format string, args ...any) error {
-	return &muster.FieldError{Line: n.Line, Reason: fmt.Sprintf(format, args...), Err: muster.ErrLimit}
 }

@@ -4,16 +4,19 @@ package yamldoc
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/internal/text"
 )
 
 const (
-	// MaxDepth is how deeply a document may nest, with its aliases followed.
-	MaxDepth = 200
+	// MaxValues is how many keys and values a file may hold. Each takes some
+	// hundreds of bytes in a tree, however few it takes in the file.
+	MaxValues = 16_000_000
 	// MaxAliased is how many values the aliases of a stream may stand for.
 	MaxAliased = 2_000_000
 	// MaxAliasedBytes is how much text they may stand for.
@@ -22,8 +25,11 @@ const (
 
 // Parse returns the top value of each document in data, leaving out documents
 // that are empty or null. A walk that follows every alias of the result ends,
-// within the limits above.
+// within the limits above and text.MaxDepth.
 func Parse(data []byte) ([]*yaml.Node, error) {
+	if err := CheckValues(CountValues(data)); err != nil {
+		return nil, err
+	}
 	var docs []*yaml.Node
 	m := meter{anchors: map[*yaml.Node]extent{}}
 	dec := yaml.NewDecoder(bytes.NewReader(data))
@@ -45,6 +51,32 @@ func Parse(data []byte) ([]*yaml.Node, error) {
 	}
 }
 
+// CheckValues refuses a file of n keys and values if that is over the limit.
+func CheckValues(n int) error {
+	if n <= MaxValues {
+		return nil
+	}
+	return &muster.FieldError{Reason: fmt.Sprintf("the file has more than the limit of %d keys and values", MaxValues), Err: muster.ErrLimit}
+}
+
+// CountValues estimates the keys and values in data from the marks that introduce
+// them, since the library cannot be stopped while it builds a tree. Marks inside
+// text count too.
+func CountValues(data []byte) (n int) {
+	for i, c := range data {
+		switch {
+		case c == ',', c == '[', c == '{':
+			n += 2
+		case c != ':' && c != '?' && c != '-', i+1 < len(data) && data[i+1] > ' ':
+		case c == '-':
+			n++
+		default:
+			n += 2
+		}
+	}
+	return n
+}
+
 // An extent is the size of a value with its aliases expanded.
 type extent struct{ values, bytes, height int }
 
@@ -63,11 +95,12 @@ func (m *meter) measure(n *yaml.Node, depth int) (extent, error) {
 		m.aliased.values += e.values
 		m.aliased.bytes += e.bytes
 		if m.aliased.values > MaxAliased || m.aliased.bytes > MaxAliasedBytes {
-			return e, overLimit(n, "aliases expand past the limit of %d values or %d MiB", MaxAliased, MaxAliasedBytes>>20)
+			reason := fmt.Sprintf("aliases expand past the limit of %d values or %d MiB", MaxAliased, MaxAliasedBytes>>20)
+			return e, &muster.FieldError{Line: n.Line, Reason: reason, Err: muster.ErrLimit}
 		}
 	}
-	if depth+e.height > MaxDepth {
-		return e, overLimit(n, "nested deeper than the limit of %d levels", MaxDepth)
+	if depth+e.height > text.MaxDepth {
+		return e, text.TooDeep(n.Line, 0)
 	}
 	for _, child := range n.Content {
 		c, err := m.measure(child, depth+1)

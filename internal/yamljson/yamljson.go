@@ -55,12 +55,12 @@ func (w *writer) position(offset int) (line, column int) {
 }
 
 func (w *writer) value(n *yaml.Node) error {
-	n = resolve(n)
+	n = yamldoc.Follow(n)
 	w.places = append(w.places, place{len(w.json), n.Line, n.Column})
 	switch {
 	case n.Kind == yaml.MappingNode:
 		w.json = append(w.json, '{')
-		if err := w.members(n, map[string]bool{}); err != nil {
+		if err := w.members(n); err != nil {
 			return err
 		}
 		w.close('}')
@@ -81,44 +81,26 @@ func (w *writer) value(n *yaml.Node) error {
 	return nil
 }
 
-// members writes those members of the mapping n that are not yet written: its
-// own, and then the ones that it merges with "<<".
-func (w *writer) members(n *yaml.Node, written map[string]bool) error {
-	var merged []*yaml.Node
-	own := make(map[string]int, len(n.Content)/2)
-	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := resolve(pair[0]), resolve(pair[1])
+// members writes the members of the mapping n, and those that it merges with "<<".
+func (w *writer) members(n *yaml.Node) error {
+	lines := make(map[string]int, len(n.Content)/2)
+	for key, value := range yamldoc.Entries(n) {
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			return errorAt(pair[0], "a key must be text; if this is a template, render it first")
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
-			merged = append(merged, value.Content...)
-			continue
-		case key.ShortTag() == "!!merge":
-			merged = append(merged, value)
-			continue
-		case own[key.Value] != 0:
-			return errorAt(pair[0], fmt.Sprintf("the key %q is already set at line %d; if a new document starts here, put --- before it", key.Value, own[key.Value]))
+			return errorAt(key, "a key must be text; if this is a template, render it first")
+		case key.Tag == "!!merge":
+			return errorAt(value, "<< can merge only mappings")
+		case lines[key.Value] != 0:
+			return errorAt(key, fmt.Sprintf("the key %.100q is already set at line %d; if a new document starts here, put --- before it",
+				key.Value, lines[key.Value]))
 		}
-		own[key.Value] = pair[0].Line
-		if written[key.Value] {
-			continue
-		}
-		written[key.Value] = true
+		lines[key.Value] = key.Line
 		w.text(key.Value)
 		w.json = append(w.json, ':')
 		if err := w.value(value); err != nil {
 			return err
 		}
 		w.json = append(w.json, ',')
-	}
-	for _, m := range merged {
-		if resolve(m).Kind != yaml.MappingNode {
-			return errorAt(m, "<< can merge only mappings")
-		}
-		if err := w.members(resolve(m), written); err != nil {
-			return err
-		}
 	}
 	return nil
 }
@@ -134,13 +116,6 @@ func (w *writer) close(bracket byte) {
 		w.json = w.json[:last]
 	}
 	w.json = append(w.json, bracket)
-}
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
 }
 
 func errorAt(n *yaml.Node, reason string) error {

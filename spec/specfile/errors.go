@@ -1,29 +1,37 @@
 package specfile
 
-import "fmt"
+import (
+	"fmt"
 
-// A KindError means that a file has no document of the kind that was asked for.
+	"go.yaml.in/yaml/v3"
+
+	"github.com/muster/muster"
+)
+
+// A KindError means that a file has no document of the kind that was asked for,
+// or has one of no known kind. A [*muster.FieldError] wraps it, and has its place.
 type KindError struct {
-	// Kind is that of the file's first document, and Want the one asked for.
+	// Kind is the one that was found, and Want the one asked for.
 	Kind, Want string
-	// Line and Column are where Kind stands, counted from 1.
-	Line, Column int
 }
 
+// Error names both kinds.
 func (e *KindError) Error() string {
-	return fmt.Sprintf("line %d, column %d: the file is of kind %.60q, want %q", e.Line, e.Column, e.Kind, e.Want)
+	return fmt.Sprintf("the file is of kind %.60q, want %q", e.Kind, e.Want)
 }
 
 // A VersionError means that a document is in a newer format than this release
-// can read.
+// can read. A [*muster.FieldError] wraps it, and has its place.
 type VersionError struct {
 	// Version is the document's.
 	Version int
-	// Line and Column are where it stands, counted from 1.
-	Line, Column int
 }
 
+// Error names both versions.
 func (e *VersionError) Error() string {
-	return fmt.Sprintf("line %d, column %d: version %d is newer than this program reads, which is version %d; upgrade the program",
-		e.Line, e.Column, e.Version, version)
+	return fmt.Sprintf("version %d is newer than this program reads, which is version %d; upgrade the program", e.Version, version)
+}
+
+func wrapAt(n *yaml.Node, err error) error {
+	return &muster.FieldError{Line: n.Line, Column: n.Column, Reason: err.Error(), Err: err}
 }

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/muster/muster/internal/specdoc"
+	"github.com/muster/muster/internal/yamldoc"
 	"github.com/muster/muster/spec"
 )
 
@@ -51,7 +52,7 @@ func read[T any](r io.Reader, kind string, validate func(*T) error) (*T, error) 
 	if err := specdoc.Decode(body, v); err != nil {
 		return nil, err
 	}
-	if kind != kindPolicy && specdoc.IsNull(specdoc.Get(body, "nodes")) {
+	if kind != kindPolicy && yamldoc.IsNull(yamldoc.Get(body, "nodes")) {
 		return nil, specdoc.ErrorAt(body, "nodes", "is missing, so the file may be truncated; write nodes: [] if there are none")
 	}
 	if err := validate(v); err != nil {
@@ -63,12 +64,12 @@ func read[T any](r io.Reader, kind string, validate func(*T) error) (*T, error) 
 // ofKind skips only our other kinds, so that a misspelt one is not lost.
 func ofKind(docs []*yaml.Node, want string) ([]*yaml.Node, error) {
 	wrongKind := func(doc *yaml.Node) error {
-		n := specdoc.Get(doc, "kind")
-		return &KindError{Kind: n.Value, Want: want, Line: n.Line, Column: n.Column}
+		n := yamldoc.Get(doc, "kind")
+		return wrapAt(n, &KindError{Kind: n.Value, Want: want})
 	}
 	var found []*yaml.Node
 	for _, doc := range docs {
-		switch kind := specdoc.Text(doc, "kind"); {
+		switch kind := yamldoc.Text(doc, "kind"); {
 		case kind == "":
 			return nil, specdoc.ErrorAt(doc, "", "this is no spec document, as it has no kind; want kind: %s and version: %d", want, version)
 		case kind == want:
@@ -87,8 +88,8 @@ func ofKind(docs []*yaml.Node, want string) ([]*yaml.Node, error) {
 }
 
 func checkVersion(doc *yaml.Node) error {
-	n := specdoc.Get(doc, "version")
-	if specdoc.IsNull(n) {
+	n := yamldoc.Get(doc, "version")
+	if yamldoc.IsNull(n) {
 		return specdoc.ErrorAt(doc, "version", "is missing; it is written last, so the file may be truncated; if not, add version: %d", version)
 	}
 	v, err := strconv.Atoi(strings.TrimPrefix(n.Value, "v"))
@@ -96,7 +97,7 @@ func checkVersion(doc *yaml.Node) error {
 	case err != nil || v < 1:
 		return specdoc.ErrorAt(n, "version", "found %s, want %d", specdoc.Describe(n), version)
 	case v > version:
-		return &VersionError{Version: v, Line: n.Line, Column: n.Column}
+		return wrapAt(n, &VersionError{Version: v})
 	}
 	return nil
 }
@@ -108,7 +109,7 @@ func joined(docs []*yaml.Node) (*yaml.Node, error) {
 	var nodes *yaml.Node
 	for _, doc := range docs {
 		seen := map[string]bool{}
-		for key, value := range specdoc.Entries(doc) {
+		for key, value := range yamldoc.Entries(doc) {
 			name := key.Value
 			switch {
 			case seen[name]:

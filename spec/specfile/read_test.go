@@ -53,8 +53,9 @@ func TestFilesAsPeopleBringThem(t *testing.T) {
 		"v1":               strings.Replace(plain, "version: 1\n", "version: v1\n", 1),
 		"several documents": "# Nodes\n---\n" + header + "nodes:" + first + "---\nkind: Policy\nversion: 9\n---\n---\n" +
 			"{kind: Desired, version: 1, nodes: [{id: 😀/}]}\n",
-		"JSON Lines": line1 + "\n\nnull\n" + line2 + "\n",
-		"JSON array": "[" + line1 + ",\n" + line2 + "]",
+		"JSON Lines":   line1 + "\n\nnull\n" + line2 + "\n",
+		"joined files": "\ufeff" + line1 + "\n\ufeff" + line2,
+		"JSON array":   "[" + line1 + ",\n" + line2 + "]",
 		"anchors": header + `
 x-version: &v 1.10
 x-a: &a {id: hidden, changes_allowed: true}
@@ -158,6 +159,9 @@ func TestErrorTypes(t *testing.T) {
 	}
 	if e, ok := errors.AsType[*specfile.VersionError](read("kind: Desired\nversion: 12")); !ok || e.Version != 12 {
 		t.Errorf("a newer version: %+v", e)
+	}
+	if e, ok := errors.AsType[*muster.FieldError](read("kind: Desired\nversion: 12")); !ok || e.Line != 2 {
+		t.Errorf("the place of a newer version: %+v", e)
 	}
 	if e, ok := errors.AsType[*muster.FieldError](read(header + "nodes: [{di: a}]")); !ok || e.Line != 3 || e.Column != 10 || e.Path != "nodes[0]" {
 		t.Errorf("a misspelt key: %+v", e)
