@@ -29,9 +29,9 @@ func (s *Selector) empty() bool { return len(s.Names)+len(s.Prefixes) == 0 }
 // empty selector is valid only with allowEmpty, and only without a filter.
 //
 // A filter is refused if it could fail on any metadata, as with an unknown
-// variable or a bad pattern, or if it is over 8 KiB, has over 128 pairs of
-// parentheses, nests any or all, or has huge patterns. The cost is linear in its
-// length.
+// variable or a bad pattern. It is refused with [muster.ErrLimit] if it is over
+// 8 KiB, has over 128 pairs of parentheses, nests any or all, or has huge
+// patterns. The cost is linear in its length.
 func ValidateSelector(s *Selector, allowEmpty bool, prefix string) error {
 	if s == nil {
 		s = &Selector{}
@@ -60,7 +60,7 @@ func (s *Selector) validate(v *validator, allowEmpty bool) {
 	}
 	filter, err := metafilter.Compile(s.Filter)
 	if err != nil {
-		v.fault("filter", s.Filter, "is not a valid filter: "+err.Error())
+		v.faultFrom(err, "filter", s.Filter, "is not a valid filter: "+err.Error())
 		return
 	}
 	if v.filters == nil {

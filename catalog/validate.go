@@ -40,6 +40,12 @@ func (v *validator) fault(path, value, reason string) {
 	v.faults = append(v.faults, &muster.FieldError{Path: path, Value: value, Reason: show.Safe(reason)})
 }
 
+// faultFrom is fault with a cause.
+func (v *validator) faultFrom(cause error, path, value, reason string) {
+	v.fault(path, value, reason)
+	v.faults[len(v.faults)-1].Err = cause
+}
+
 // nest puts the faults from index first on under prefix.
 func (v *validator) nest(first int, prefix string) {
 	for _, f := range v.faults[first:] {
@@ -74,7 +80,7 @@ func (v *validator) list(path string, n, least, most int) {
 	if n < least {
 		v.fault(path, "", "is empty; give at least one")
 	} else if n > most {
-		v.fault(path, "", fmt.Sprintf("has %d entries, and the limit is %d", n, most))
+		v.faultFrom(muster.ErrLimit, path, "", fmt.Sprintf("has %d entries, and the limit is %d", n, most))
 	}
 }
 
@@ -82,7 +88,7 @@ func (v *validator) name(path, name string) {
 	if name == "" {
 		v.fault(path, "", "is required")
 	} else if len(name) > maxName {
-		v.fault(path, name, fmt.Sprintf("has %d bytes, and the limit is %d", len(name), maxName))
+		v.faultFrom(muster.ErrLimit, path, name, fmt.Sprintf("has %d bytes, and the limit is %d", len(name), maxName))
 	}
 }
 
@@ -182,10 +188,10 @@ func virtualPort(id string) (int, bool) {
 	return n, err == nil && n >= 1 && n <= maxPort
 }
 
-// ValidateServicePortID returns a [*muster.FieldError] unless id can identify a port of
-// a service. That is either a target port's name (1 to 15 ASCII letters, digits
-// and hyphens, with at least one letter, and no hyphen doubled or at an end) or
-// a virtual port from 1 to 65535, as [strconv.Atoi] reads it.
+// ValidateServicePortID returns a [*muster.FieldError] unless id can identify a
+// port of a service. That is either a target port's name (1 to 15 ASCII letters,
+// digits and hyphens, with at least one letter, and no hyphen doubled or at an
+// end) or a virtual port from 1 to 65535, as [strconv.Atoi] reads it.
 func ValidateServicePortID(id string) error {
 	if isPortID(id) {
 		return nil

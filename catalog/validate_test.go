@@ -175,7 +175,9 @@ func TestValidation(t *testing.T) {
 		{"mesh with an identity", with(ports(mesh), func(w *Workload) { w.Identity = "api" }), ""},
 		{"two mesh ports", ports(mesh, Port{Name: "b", Number: 1, Protocol: ProtocolMesh}), "ports[1].protocol identity"},
 		{"labels", w(func(w *Workload) { w.NodeName, w.Identity = label, "a-b_0" }), ""},
-		{"bad labels", w(func(w *Workload) { w.NodeName, w.Identity = "a.b", "a_" }), "node_name identity"},
+		{"bad labels", w(func(w *Workload) { w.NodeName, w.Identity = "a b", "a_" }), "node_name identity"},
+		{"only a node's name may have dots", w(func(w *Workload) { w.NodeName, w.Identity = "db1.example.com", "a.b" }), "identity"},
+		{"and then between labels", w(func(w *Workload) { w.NodeName = "db1..com" }), "node_name"},
 		{"a region alone", w(func(w *Workload) { w.Locality.Region = "eu" }), ""},
 		{"a zone alone", w(func(w *Workload) { w.Locality.Zone = "a" }), "locality.region"},
 		{"bad host and port", twoPorts(Address{Host: "/run/a", Ports: []string{"http", "gone"}}), "addresses[0].host addresses[0].ports[1]"},
@@ -299,4 +301,28 @@ func TestFaultText(t *testing.T) {
 		}
 	}
 	equal(t, "an ID", node("a\x1b").ID().String(), `Node default/a\x1b`)
+}
+
+func TestLimitsAreErrLimit(t *testing.T) {
+	filtered := func(filter string) Resource {
+		return &Service{Header: Header{Name: "s"}, Selector: Selector{Prefixes: []string{""}, Filter: filter}}
+	}
+	for _, tt := range []struct {
+		name     string
+		resource Resource
+		want     bool
+	}{
+		{"a name", workload(strings.Repeat("a", 257), ""), true},
+		{"a list", &Node{Header: Header{Name: "n"}, Addresses: slices.Repeat([]string{"a"}, 1025)}, true},
+		{"a filter's length", filtered(strings.Repeat(" ", 8<<10+1)), true},
+		{"its parentheses", filtered(strings.Repeat("(", 129)), true},
+		{"its loops", filtered("any metadata as k { any metadata as l { k == a } }"), true},
+		{"its patterns", filtered(`metadata.a matches "` + strings.Repeat("a{1000}", 11) + `"`), true},
+		{"a pattern's nesting", filtered(`metadata.a matches "` + strings.Repeat("(", 1001) + strings.Repeat(")", 1001) + `"`), true},
+		{"but not a mistake", filtered(`metadata.a matches "("`), false},
+	} {
+		if _, err := new(Catalog).Put(tt.resource); err == nil || errors.Is(err, muster.ErrLimit) != tt.want {
+			t.Errorf("%s: got %.200v, want an error that is ErrLimit: %t", tt.name, err, tt.want)
+		}
+	}
 }

@@ -12,11 +12,11 @@ type Workload struct {
 	Addresses []Address `json:"addresses"`
 	Ports     []Port    `json:"ports"`
 	// NodeName, if set, names the [Node] in the same partition whose health the
-	// workload shares. It is a label: up to 64 of a-z, 0-9, "-" and "_", with a
-	// letter or digit at each end.
+	// workload shares. It is a lower-case DNS name, such as "db1.example.com".
 	NodeName string `json:"node_name,omitempty"`
-	// Identity, if set, is the label under which the workload is authenticated.
-	// A mesh port requires one.
+	// Identity, if set, is the label under which the workload is authenticated:
+	// up to 64 of a-z, 0-9, "-" and "_", with a letter or digit at each end. A mesh
+	// port requires one.
 	Identity string   `json:"identity,omitempty"`
 	Locality Locality `json:"locality,omitzero"`
 	Weights  Weights  `json:"weights,omitzero"`
@@ -85,7 +85,9 @@ func (w *Workload) validate(v *validator) {
 			}
 		}
 	}
-	v.label("node_name", w.NodeName)
+	if w.NodeName != "" && !isDNSName(w.NodeName) {
+		v.fault("node_name", w.NodeName, "is not a lower-case DNS name")
+	}
 	v.label("identity", w.Identity)
 	if mesh > 0 && w.Identity == "" {
 		v.fault("identity", "", "is required with a mesh port")

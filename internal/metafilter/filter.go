@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/hashicorp/go-bexpr/grammar"
+
+	"github.com/muster/muster"
 )
 
 // Limits on one filter.
@@ -102,7 +104,7 @@ func (c *compiler) compile(e grammar.Expression, t *tree, loop *grammar.Collecti
 		return func(m map[string]string, p Pair) bool { return left(m, p) || right(m, p) }, err
 	case *grammar.CollectionExpression:
 		if loop != nil {
-			return nil, errors.New("any and all cannot be nested; put them side by side")
+			return nil, fmt.Errorf("%w: any and all cannot be nested; put them side by side", muster.ErrLimit)
 		}
 		return c.quantifier(e, t)
 	case *grammar.MatchExpression:

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/hashicorp/go-bexpr/grammar"
+
+	"github.com/muster/muster"
 )
 
 // A tree is a parsed filter.
@@ -23,7 +25,7 @@ type tree struct {
 
 func parse(text string) (*tree, error) {
 	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("its %d bytes pass the limit of %d", len(text), MaxBytes)
+		return nil, fmt.Errorf("%w of %d bytes", muster.ErrLimit, MaxBytes)
 	}
 	if !utf8.ValidString(text) {
 		return nil, errors.New("it is not UTF-8")
@@ -47,7 +49,7 @@ func parse(text string) (*tree, error) {
 			i += n + 1
 		case '(':
 			if len(t.groups)+len(outer) == MaxGroups {
-				return nil, fmt.Errorf("it passes the limit of %d pairs of parentheses", MaxGroups)
+				return nil, fmt.Errorf("%w of %d pairs of parentheses", muster.ErrLimit, MaxGroups)
 			}
 			outer, level = append(outer, level), nil
 		case ')':

@@ -1,11 +1,14 @@
 package metafilter
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/muster/muster"
 )
 
 // pattern compiles a regular expression, if the filter can still afford it.
@@ -14,7 +17,9 @@ func (c *compiler) pattern(text string) (func(string) bool, error) {
 		return nil, err
 	}
 	parsed, err := syntax.Parse(text, syntax.Perl)
-	if err != nil {
+	if e, ok := errors.AsType[*syntax.Error](err); ok && (e.Code == syntax.ErrNestingDepth || e.Code == syntax.ErrLarge) {
+		return nil, fmt.Errorf("%w on a pattern: %s", muster.ErrLimit, e.Code)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := c.spend(size(parsed)); err != nil {
@@ -29,7 +34,7 @@ func (c *compiler) pattern(text string) (func(string) bool, error) {
 
 func (c *compiler) spend(size int) error {
 	if c.patternSize += size; c.patternSize > MaxPatternSize {
-		return fmt.Errorf("the patterns, with their repetitions and Unicode classes written out, pass the limit of %d in size", MaxPatternSize)
+		return fmt.Errorf("%w of %d on the size of its patterns, with repetitions and Unicode classes written out", muster.ErrLimit, MaxPatternSize)
 	}
 	return nil
 }
