@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -64,6 +65,12 @@ func (p *planRun) run(ctx context.Context, con *console, args []string) (status,
 		st = statusYes
 	}
 	if p.json {
+		for i := range plan.Steps {
+			hideSecretRecord(&plan.Steps[i], &in.Desired.Rules)
+		}
+		for i := range plan.Held {
+			hideSecretRecord(&plan.Held[i].Step, &in.Desired.Rules)
+		}
 		return st, con.printJSON(struct {
 			Converged bool `json:"converged"`
 			rollout.Plan
@@ -71,6 +78,19 @@ func (p *planRun) run(ctx context.Context, con *console, args []string) (status,
 	}
 	printPlan(con, plan)
 	return st, nil
+}
+
+// hideSecretRecord drops a step's registration if any of it is secret, whether
+// the step changes that part or not.
+func hideSecretRecord(step *rollout.Step, rules *spec.Rules) {
+	r := step.Registration
+	if r == nil {
+		return
+	}
+	whole := rules.DiffRegistration(&spec.Desired{Labels: r.Labels, Annotations: r.Annotations, Taints: r.Taints}, &spec.Registration{})
+	if slices.ContainsFunc(slices.Concat(whole, step.Changes), func(c spec.Change) bool { return c.Secret && c.Op != spec.Remove }) {
+		step.Registration = nil
+	}
 }
 
 func (p *planRun) read(ctx context.Context, con *console, args []string) (in rollout.Input, err error) {

@@ -30,6 +30,23 @@ func TestPlanJSON(t *testing.T) {
 	}
 }
 
+func TestPlanJSONHidesSecretsInRegistrations(t *testing.T) {
+	const stream = `
+{kind: Desired, version: 1, nodes: [
+  {id: changed, changes_allowed: true, annotations: {token: hunter2}},
+  {id: held, annotations: {token: hunter2}},
+  {id: kept, changes_allowed: true, labels: {a: b}}]}
+---
+{kind: Current, version: 1, nodes: [
+  {id: changed, registration: {}},
+  {id: held, registration: {}},
+  {id: kept, registration: {annotations: {token: hunter2}}}]}`
+	got := runMuster(t, stream, "plan", "--json", "--secret", "annotations.token", "-")
+	if strings.Count(got.stdout, `"relabel"`) != 3 || strings.Contains(got.stdout, "hunter2") {
+		t.Errorf("got %+v, want three steps and no secret", got)
+	}
+}
+
 func TestPlanReadsOneStream(t *testing.T) {
 	stream := ""
 	for _, name := range []string{clusterCurrent, clusterPolicy, clusterDesired} {
