@@ -49,6 +49,9 @@ func (d Decision) String() string { return string(d.Action) + ": " + d.Reason }
 //  7. Make the changes of [Diff], except those to a service that has a blocked
 //     one. If none are left, wait.
 //
+// Next knows no budget: agents that get a new spec together act together. Package
+// rollout says how to release one a few nodes at a time.
+//
 // Next costs one Diff. A nil got or rules counts as a zero one.
 func Next(want *Desired, got *Current, rules *Rules) Decision {
 	if got == nil {

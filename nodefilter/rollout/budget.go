@@ -49,8 +49,10 @@ type kept struct{ all, available int }
 type budgets struct {
 	limit   int
 	overall ledger
-	domains []domains
-	kept    []kept
+	// changing holds those of overall that are being updated, or have a step.
+	changing ledger
+	domains  []domains
+	kept     []kept
 }
 
 func (r *round) domainOf(n *node, i int) (string, bool) {
@@ -79,6 +81,9 @@ func (r *round) count(n *node) {
 	}
 	if n.state != available {
 		r.charge(n)
+		if n.Current != nil && n.Current.Updating {
+			r.changing.add(n.ID)
+		}
 	}
 }
 
@@ -101,8 +106,15 @@ func (r *round) charge(n *node) {
 
 // room returns the budget that forbids taking n out of work, if one does.
 func (r *round) room(n *node) obstacle {
-	if n.state == down {
+	switch {
+	case n.state == taken:
 		return obstacle{}
+	case n.state == down && r.changing.count < r.limit:
+		return obstacle{}
+	case n.state == down:
+		// It should have no work to lose. But a node may only have withdrawn on
+		// seeing its drift, or have left Ready out of its report, and so may all.
+		return spent(r.limit, "", r.changing)
 	}
 	// An impaired node is counted already, but still does some work: it may go
 	// only while the budgets hold with it counted.
@@ -154,11 +166,38 @@ func spent(limit int, scope string, by ledger) obstacle {
 func (r *round) spend(n *node) {
 	if n.state == available {
 		r.charge(n)
-		for i := range r.kept {
-			if r.satisfiesKeep(n, i) {
-				r.kept[i].available--
-			}
+		r.unkeep(n)
+	}
+	if n.state != taken {
+		r.changing.add(n.ID)
+	}
+	n.state = taken
+}
+
+// unkeep stops counting on n, which was available, to stay up.
+func (r *round) unkeep(n *node) {
+	for i := range r.kept {
+		if r.satisfiesKeep(n, i) {
+			r.kept[i].available--
 		}
 	}
-	n.state = down
+}
+
+// serviceRoom returns what forbids taking a service out of work on n, if
+// anything does.
+func (r *round) serviceRoom(n *node, name string) obstacle {
+	s, cost := r.service(name), 0
+	if r.up(n, name) {
+		cost = 1
+	} else if _, known := n.Service(name); known {
+		return obstacle{}
+	}
+	// An instance that was not examined is counted already, and may be up.
+	if limit := s.policy.MaxUnavailable; limit != nil && s.down.count+cost > *limit {
+		return spent(*limit, " for "+name, s.down)
+	}
+	if s.reliedOn != "" && s.remaining() == cost {
+		return obstacle{Dependency, fmt.Sprintf("%s comes first, and needs %s, which is up on no other node", s.reliedOn, name)}
+	}
+	return obstacle{}
 }

@@ -36,11 +36,21 @@ func TestBudgets(t *testing.T) {
 	for _, tt := range []struct {
 		name  string
 		setup func(cluster)
-		want  [3]string // for a, b and c: "" if restarted, or else the cause
+		want  [3]string // for a, b and c: "" if restarted, "done", or else the cause
 	}{
 		{"one node by default", func(cluster) {}, [3]string{"", "budget", "budget"}},
 		{"zero pauses", func(c cluster) { c.Policy.MaxUnavailable = new(0) }, [3]string{"budget", "budget", "budget"}},
 		{"so does zero percent", func(c cluster) { c.Policy.MaxUnavailablePercent = new(0) }, [3]string{"budget", "budget", "budget"}},
+		{"even for a node that is down", func(c cluster) {
+			c.Policy.MaxUnavailable, c.got("a").Ready = new(0), false
+		}, [3]string{"budget", "budget", "budget"}},
+		{"nodes that are down go although the budget is spent, but not all at once", func(c cluster) {
+			c.Policy.MaxUnavailable = new(2)
+			c.got("a").Ready, c.got("b").Ready, c.got("c").Ready = false, false, false
+		}, [3]string{"", "", "budget"}},
+		{"and wait for those under way", func(c cluster) {
+			c.got("a").Ready, c.got("idle").Updating = false, true
+		}, [3]string{"budget", "budget", "budget"}},
 		{"a share is rounded down", func(c cluster) { c.Policy.MaxUnavailablePercent = new(74) }, [3]string{"", "", "budget"}},
 		{"but not to nothing", func(c cluster) { c.Policy.MaxUnavailablePercent = new(1) }, [3]string{"", "budget", "budget"}},
 		{"the smaller limit holds", func(c cluster) {
@@ -93,6 +103,12 @@ func TestBudgets(t *testing.T) {
 			c.Policy.MaxUnavailable, c.Policy.Canary = new(9), "node.unique.id = idle"
 			c.got("idle").Ready = false
 		}, [3]string{"canary", "canary", "canary"}},
+		{"so does a lost node that may have been one", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Canary = new(9), "meta.ring = 0"
+			c.Nodes = []*muster.Node{{ID: "a"}, {ID: "b", Meta: map[string]string{"ring": "0"}}, {ID: "c"}}
+			c.edit("b", "app", func(s *spec.ServiceStatus) { s.Image = "new" })
+			c.got("idle").Ready = false
+		}, [3]string{"canary", "done", "canary"}},
 		{"a canary that is through lets the rest go", func(c cluster) {
 			c.Policy.MaxUnavailable, c.Policy.Canary = new(9), "node.unique.id = idle"
 		}, [3]string{"", "", ""}},
@@ -108,9 +124,12 @@ func TestBudgets(t *testing.T) {
 			for i, id := range []string{"a", "b", "c"} {
 				if tt.want[i] == "" {
 					steps = append(steps, "restart app on "+id)
-				} else {
+				} else if tt.want[i] != "done" {
 					holds = append(holds, "restart app on "+id+" ["+tt.want[i]+"]")
 				}
+			}
+			if c.got("idle").Updating {
+				holds = append(holds, "wait for idle [in-progress]")
 			}
 			c.check(t, append(steps, holds...)...)
 		})

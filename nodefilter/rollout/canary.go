@@ -20,14 +20,20 @@ func (r *round) surveyCanary(n *node, unavailable string) {
 		return
 	}
 	facts := r.facts(n)
-	if n.canary = facts != nil && r.policy.canary.Match(facts); !n.canary {
+	n.canary = facts != nil && r.policy.canary.Match(facts)
+	// A canary that a change has killed may have lost its Node too.
+	if lost := facts == nil && n.state != available; !n.canary && !lost {
 		return
 	}
 	c := &r.canaries
-	c.found = true
+	c.found = c.found || n.canary
 	shut := func(gate *obstacle, when bool, state string) {
-		if when && !gate.holds() {
+		switch {
+		case !when || gate.holds():
+		case n.canary:
 			*gate = obstacle{Canary, fmt.Sprintf("the canary %s %s", n.ID, state)}
+		default:
+			*gate = obstacle{Canary, fmt.Sprintf("%s %s, and may be a canary, as no Node describes it", n.ID, state)}
 		}
 	}
 	if n.state != available {
@@ -36,7 +42,7 @@ func (r *round) surveyCanary(n *node, unavailable string) {
 			shut(&r.service(name).canary, true, unavailable)
 		}
 	}
-	if w := n.work; w != nil {
+	if w := n.work; w != nil && n.canary {
 		const first = "goes first"
 		shut(&c.agent, w.agent, first)
 		shut(&c.machine, w.reboot || len(w.machine) > 0, first)
@@ -53,7 +59,7 @@ func (r *round) surveyCanary(n *node, unavailable string) {
 // budget that the canaries need.
 func (r *round) awaitCanaries(n *node, step Step) obstacle {
 	c := &r.canaries
-	if r.policy.canary == nil || n.canary || !n.Current.Ready || n.Current.Unreachable {
+	if r.policy.canary == nil || n.canary || !n.Current.Ready && !n.Current.Unreachable {
 		return obstacle{}
 	}
 	if !c.found {

@@ -15,16 +15,25 @@
 //
 // # Availability
 //
-// A desired node is down if it has no status, is unreachable or is not Ready. It
-// is also unavailable if it is updating, if a service that it should run is not
-// known to be up, or if its [muster.Node] is not ready. All of those count
-// against the policy's budgets.
+// A desired node is down if it reports that it is not Ready. It is also
+// unavailable if it has no status, is unreachable or is updating, if a service
+// that it should run is not known to be up, or if its [muster.Node] is not ready.
+// All of those count against the policy's budgets.
 //
 // Rebooting, updating, restarting or stopping something, and adding a NoExecute
-// taint, disrupt a node. They need room in every budget, unless the node is down
-// already. Starting what is stopped, and restarting an outdated service that
-// fails its health check, are repairs: they wait only for what the service needs.
+// taint, disrupt a node. They need room in every budget. A node that is down has
+// no work to lose, so it may go when the budgets for nodes are spent, and ahead of
+// the canaries; still, no more are disrupted at once than the overall budget.
+// Starting what is stopped, and restarting an outdated service that fails its
+// health check, are repairs: they wait only for what the service needs.
 // Control-plane nodes go first, and then the order is by ID.
+//
+// # Agents
+//
+// An agent that follows [spec.Next] stops being Ready on any drift, and then makes
+// every change, whatever the plan says. So never give such agents the spec that
+// you give the planner: release to each only the part that a step names, as the
+// example "agents" does.
 //
 // # Etcd
 //

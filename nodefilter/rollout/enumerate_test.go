@@ -29,7 +29,7 @@ func conditions() (voters, learners []condition) {
 		updating  condition = func(m *machine, _ *peer) { m.underWay = []rollout.Step{{Action: rollout.Reboot, Node: m.id}} }
 		unstarted           = both(lostData, func(_ *machine, p *peer) { p.started = false })
 		staleData           = both(unstarted, func(m *machine, _ *peer) { m.data = -1 })
-		demoted   condition = func(m *machine, _ *peer) { m.role, m.api.running = worker, false }
+		demoted   condition = func(m *machine, _ *peer) { m.role = worker }
 		stranger  condition = func(m *machine, _ *peer) { m.role, m.registered = retired, false }
 	)
 	voters = []condition{
@@ -66,14 +66,17 @@ func enumerate(most int, yield func([]condition)) {
 	extend(nil, 0)
 }
 
-// etcdWorld builds the cluster of those members. Its budgets are wide open, so that
-// only the rules for etcd protect it. turn rotates which member has which ID.
+// etcdWorld builds the cluster of those members. It runs nothing else and its
+// budgets are wide open, so that only the rules for etcd protect it. turn rotates
+// which member has which ID.
 func etcdWorld(members []condition, newcomer condition, consent bool, turn int) *world {
-	w := &world{goal: goal{etcd: 1, boot: 1}, policy: spec.Policy{MaxUnavailable: new(100), AllowEtcdOutage: consent}}
+	w := &world{
+		services: []string{"etcd"}, goal: goal{etcd: 1, boot: 1},
+		policy: spec.Policy{MaxUnavailable: new(100), AllowEtcdOutage: consent},
+	}
 	add := func(id string) (*machine, *peer) {
 		w.lastID++
 		m := &machine{id: id, role: control, registered: true, data: w.lastID, boot: 1, etcd: process{true, 1}}
-		m.api.running, m.app.running = true, true
 		w.machines = append(w.machines, m)
 		return m, &peer{id: w.lastID, on: m, started: true}
 	}
@@ -96,28 +99,43 @@ func underRace() bool {
 func TestEveryEtcdState(t *testing.T) {
 	most := 5
 	if underRace() {
-		most = 3 // One goroutine has no races to find, and the detector is slow.
+		most = 3 // The detector is slow, and more states would show it nothing new.
 	}
-	newcomers := []condition{
-		nil,
-		func(m *machine, _ *peer) { m.etcd.running, m.data = false, 0 },
-		func(*machine, *peer) {}, // It runs on stale data.
+	// The heap is tiny, so the collector would otherwise never rest.
+	percent := debug.SetGCPercent(1000)
+	t.Cleanup(func() { debug.SetGCPercent(percent) })
+
+	for name, newcomer := range map[string]condition{
+		"no newcomer":              nil,
+		"an empty newcomer":        func(m *machine, _ *peer) { m.etcd.running, m.data = false, 0 },
+		"a newcomer on stale data": func(*machine, *peer) {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			judgeEveryState(t, most, newcomer)
+		})
 	}
+}
+
+func judgeEveryState(t *testing.T, most int, newcomer condition) {
+	t.Helper()
 	states, followed := 0, 0
 	enumerate(most, func(members []condition) {
-		for _, newcomer := range newcomers {
-			// Consent must change nothing past two voters; it is given there, as the harder case.
-			for _, consent := range []bool{true, false}[:1+min(1, 3/len(members))] {
-				states++
-				w := etcdWorld(members, newcomer, consent, states)
-				_, err := w.round(rollout.Next, true)
-				if err == nil && states%*convergeEvery == 0 && w.count(func(m *machine) bool { return m.role == control }) > 0 {
-					followed++
-					_, err = w.converge(rollout.Next, true)
-				}
-				if err != nil {
-					t.Fatalf("%v\nfrom:\n%v\nat:\n%v", err, etcdWorld(members, newcomer, consent, states), w)
-				}
+		consents := []bool{true}
+		if len(members) <= 3 {
+			// Past that, consent must change nothing, and to give it is the harder case.
+			consents = append(consents, false)
+		}
+		for _, consent := range consents {
+			states++
+			w := etcdWorld(members, newcomer, consent, states)
+			_, err := w.round(rollout.Next, true)
+			if err == nil && states%*convergeEvery == 0 && w.count(func(m *machine) bool { return m.role == control }) > 0 {
+				followed++
+				_, err = w.converge(rollout.Next, true)
+			}
+			if err != nil {
+				t.Fatalf("%v\nfrom:\n%v\nat:\n%v", err, etcdWorld(members, newcomer, consent, states), w)
 			}
 		}
 	})

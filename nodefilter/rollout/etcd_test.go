@@ -62,6 +62,10 @@ func TestEtcd(t *testing.T) {
 			c.add("w")
 			c.got("w").Unreachable = true
 		}, []string{"bootstrap etcd on a [unknown]", "add-learner b [dependency]", later, "wait for w [unknown]"}},
+		{"nor while only the record of a former node is known", func(c cluster) {
+			noCluster(c)
+			c.Current.Nodes = append(c.Current.Nodes, spec.Current{ID: "old", Registration: &spec.Registration{}})
+		}, []string{"bootstrap etcd on a [unknown]", "add-learner b [dependency]", later, "deregister old [unknown]"}},
 		{"data off the control plane is started, not replaced", func(c cluster) {
 			c.empty("a b")
 			c.stop("c", "etcd")

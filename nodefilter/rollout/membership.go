@@ -53,9 +53,7 @@ func (r *round) etcdExists() bool {
 func (r *round) planBootstrap() {
 	var unknown ledger
 	for n := range r.everyNode {
-		// Of an undesired node with only a registration there is no machine to ask.
-		machine := n.Desired != nil || n.Current.Unreachable || n.Current.Address != ""
-		if _, known := n.Service(etcd); !known && machine || n.Current != nil && n.Current.Updating {
+		if _, known := n.Service(etcd); !known || n.Current.Updating {
 			unknown.add(n.ID)
 		}
 	}

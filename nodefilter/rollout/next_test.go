@@ -15,6 +15,7 @@ import (
 func TestNodes(t *testing.T) {
 	type policies = map[string]spec.ServicePolicy
 	webNeedsDB := policies{"web": {Needs: []string{"db"}}}
+	evict := []muster.Taint{{Key: "k", Effect: muster.NoExecute}}
 	unwant := func(c cluster, id string, names ...string) {
 		c.Desired.Rules.Owned.Services = spec.Patterns{"*"}
 		for _, name := range names {
@@ -42,6 +43,29 @@ func TestNodes(t *testing.T) {
 			c.stop("c", "web")
 			c.stop("a", "db")
 		}, []string{"start db on a", "start web on c"}},
+		{"the last instance of a need does not go down beside what needs it", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Services = new(9), webNeedsDB
+			c.add("c", "web")
+			c.stop("b", "db")
+			c.outdate("a", "db")
+			c.outdate("c", "web")
+		}, []string{"restart db on a", "start db on b", "restart web on c [dependency]"}},
+		{"whichever comes first", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Services = new(9), webNeedsDB
+			c.add("0", "web")
+			c.outdate("a b", "db")
+			c.outdate("0", "web")
+		}, []string{"restart web on 0", "restart db on a", "restart db on b [dependency]"}},
+		{"a service that was not examined may be up", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Services = new(9), policies{"db": {MaxUnavailable: new(1)}}
+			c.reboot("a b")
+			c.got("a").Services, c.got("b").Services = nil, nil
+		}, []string{"wait for a [unknown]", "reboot a [budget]", "wait for b [unknown]", "reboot b [budget]"}},
+		{"and goes if it alone is in doubt", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Services = new(9), policies{"db": {MaxUnavailable: new(1)}}
+			c.reboot("a b")
+			c.got("b").Services = nil
+		}, []string{"reboot b", "reboot a [budget]", "wait for b [unknown]"}},
 		{"a need restarts before what needs it", func(c cluster) {
 			c.Policy.Services = policies{"db": {Needs: []string{"web"}}}
 			c.outdate("a", "web")
@@ -95,9 +119,27 @@ func TestNodes(t *testing.T) {
 			c.want("a").Labels["l"], c.want("b").Labels["l"], c.got("b").Unreachable = "1", "1", true
 		}, []string{"relabel a", "relabel b", "wait for b [unknown]"}},
 		{"a taint that evicts does", func(c cluster) {
-			evict := []muster.Taint{{Key: "k", Effect: muster.NoExecute}}
 			c.want("a").Taints, c.want("b").Taints = evict, evict
 		}, []string{"relabel a", "relabel b [budget]"}},
+		{"nodes that cannot be reached may be at work", func(c cluster) {
+			c.want("a").Taints, c.want("b").Taints = evict, evict
+			c.got("a").Unreachable, c.got("b").Unreachable = true, true
+		}, []string{"wait for a [unknown]", "relabel a [budget]", "wait for b [unknown]", "relabel b [budget]"}},
+		{"one that fits the budget is evicted", func(c cluster) {
+			c.want("a").Taints, c.got("a").Unreachable = evict, true
+		}, []string{"relabel a", "wait for a [unknown]"}},
+		{"but not ahead of the canaries", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Canary = new(9), "node.unique.id = b"
+			c.want("a").Taints, c.want("b").Taints, c.got("a").Unreachable = evict, evict, true
+		}, []string{"relabel b", "wait for a [unknown]", "relabel a [canary]"}},
+		{"a stranger is not kept up in place of another", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Keep = new(9), []spec.Keep{{AtLeast: 1, Where: "meta.gpu is_set"}}
+			c.add("x y")
+			c.label("x y", "gpu", "")
+			c.undesire("x")
+			c.undesire("y")
+			c.got("x").Unreachable = true
+		}, []string{"deregister x [keep]", "deregister y [keep]"}},
 		{"strangers that are ready leave in turn", func(c cluster) {
 			c.add("x y z")
 			c.undesire("x")
@@ -137,6 +179,10 @@ func TestInvalidInput(t *testing.T) {
 		if field, ok := errors.AsType[*muster.FieldError](err); !ok || field.Path != tt.path || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("got %v, want an error at %s with %q", err, tt.path, tt.want)
 		}
+	}
+	deep := &spec.Policy{Canary: strings.Repeat("(", 10_000) + "meta.a is_set" + strings.Repeat(")", 10_000)}
+	if _, err := rollout.Next(rollout.Input{Policy: deep}); !errors.Is(err, muster.ErrLimit) {
+		t.Errorf("a deeply nested canary gives %v, want ErrLimit", err)
 	}
 	if plan, err := rollout.Next(rollout.Input{}); err != nil || !plan.Converged() {
 		t.Errorf("the zero Input gives %v, %v", plan, err)

@@ -126,9 +126,8 @@ func (r *round) disrupt(n *node, step Step, stopsEtcd bool, services ...string) 
 		o = r.awaitCanaries(n, step)
 	}
 	for _, name := range services {
-		s := r.service(name)
-		if limit := s.policy.MaxUnavailable; !o.holds() && limit != nil && s.down.count >= *limit && r.up(n, name) {
-			o = spent(*limit, " for "+name, s.down)
+		if !o.holds() {
+			o = r.serviceRoom(n, name)
 		}
 	}
 	if !o.holds() {

@@ -46,7 +46,8 @@ type Step struct {
 	Reason string `json:"reason,omitempty"`
 	// Changes is what an [Update], [Restart] or [Relabel] changes.
 	Changes []spec.Change `json:"changes,omitempty"`
-	// Registration is the record that a [Relabel] writes.
+	// Registration is the whole record that a [Relabel] writes. Unlike Changes, it
+	// hides no secret.
 	Registration *spec.Registration `json:"registration,omitempty"`
 	// Disruptive means that the node, or the service, will be out of work for a
 	// while. Drain the node first if that matters.

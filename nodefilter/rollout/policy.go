@@ -31,7 +31,7 @@ func compilePolicy(p *spec.Policy) (policy, error) {
 	var errs []error
 	note := func(err error, path string) {
 		if err != nil {
-			errs = append(errs, &muster.FieldError{Path: path, Reason: err.Error()})
+			errs = append(errs, &muster.FieldError{Path: path, Reason: err.Error(), Err: err})
 		}
 	}
 	compile := func(text, path string) *constraint.Program {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/nodefilter"
 )
 
 func (r *round) planLabels(n *node) {
@@ -42,7 +43,7 @@ func evicts(n *node) bool {
 func (r *round) planStrangers() {
 	var misnamed map[string]string // by address, the nodes that are not registered by ID
 	for stranger := range r.filter.Undesired() {
-		n := &node{Node: stranger, given: r.find(stranger.ID), state: down}
+		n := &node{Node: stranger, given: r.find(stranger.ID), state: available}
 		if n.registration() == nil {
 			continue
 		}
@@ -55,17 +56,26 @@ func (r *round) planStrangers() {
 			r.hold(step, obstacle{Unknown, "no node at all is desired, which is taken for a mistake"})
 		case ok:
 			r.hold(step, obstacle{Dependency, fmt.Sprintf("it is the address of %s, which must register under its ID first", id)})
+		case r.etcd.wanted > 0 && !r.etcd.healthy && mayHaveData(stranger):
+			// Without its record nobody may ask it, and etcd would be bootstrapped anew.
+			r.hold(step, obstacle{Unknown, "etcd is not known to be healthy, and its data may be on this node"})
 		case step.Disruptive:
-			// The node is in no count so far: it enters them as available, and leaves.
-			n.state = available
+			// The node is in no count so far. It enters them as available, and
+			// whether it leaves or not, nothing else may count on it.
 			r.count(n)
 			if r.try(step, r.room(n)) {
-				r.spend(n)
+				r.charge(n)
 			}
+			r.unkeep(n)
 		default:
 			r.try(step, obstacle{})
 		}
 	}
+}
+
+func mayHaveData(n nodefilter.Node) bool {
+	status, known := n.Service(etcd)
+	return !known || status.HasData
 }
 
 func (r *round) unregistered() map[string]string {

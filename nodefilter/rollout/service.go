@@ -34,7 +34,15 @@ func (r *round) planService(n *node, step Step, all obstacle) bool {
 			if o := r.awaited(name); o.holds() {
 				return r.try(step, o)
 			}
-			return r.disrupt(n, step, name == etcd, name)
+			if !r.disrupt(n, step, name == etcd, name) {
+				return false
+			}
+			for _, need := range r.policy.Services[name].Needs {
+				if need != etcd && !n.Wants(need) {
+					r.service(need).reliedOn = step.title()
+				}
+			}
+			return true
 		case name == etcd:
 			taken := r.try(step, r.etcd.spare(n, r.policy.AllowEtcdOutage))
 			if taken {
@@ -56,8 +64,8 @@ func (r *round) unmet(n *node, name string) obstacle {
 				return obstacle{Dependency, "it needs etcd, which is not known to be healthy"}
 			}
 		case !n.Wants(need):
-			if s := r.service(need); s.wanted > 0 && s.up == 0 {
-				return obstacle{Dependency, fmt.Sprintf("it needs %s, which is up on no node", need)}
+			if s := r.service(need); s.wanted > 0 && s.remaining() == 0 {
+				return obstacle{Dependency, fmt.Sprintf("it needs %s, which is or will be down on %s", need, s.down)}
 			}
 		case !r.up(n, need):
 			return obstacle{Dependency, fmt.Sprintf("it needs %s, which is not up on this node", need)}
@@ -83,7 +91,7 @@ func (r *round) stillNeeded(name string) obstacle {
 	if name == etcd {
 		return obstacle{Quorum, "no node lists etcd, and its last members are never stopped"}
 	}
-	if s := r.service(name); s.wanted > 0 && s.down.count >= s.wanted {
+	if s := r.service(name); s.wanted > 0 && s.remaining() == 0 {
 		return obstacle{Dependency, "it must first be up on a node that wants it"}
 	}
 	if other, ok := r.neededBy[name]; ok {

@@ -29,7 +29,7 @@ type simulation struct {
 func (s simulation) chance(percent int) bool { return s.rng.IntN(100) < percent }
 
 func newSimulation(seed uint64) simulation {
-	s := simulation{&world{}, rand.New(rand.NewPCG(seed, 0))}
+	s := simulation{&world{services: []string{"etcd", "api", "app"}}, rand.New(rand.NewPCG(seed, 0))}
 	s.policy = spec.Policy{MaxUnavailable: new(max(1, s.rng.IntN(5))), AllowEtcdOutage: s.chance(60), Services: servicePolicies()}
 	if s.chance(50) {
 		s.policy.Domains = []spec.DomainBudget{{Target: "node.datacenter", MaxUnavailable: 1 + s.rng.IntN(2)}}
@@ -191,6 +191,7 @@ func (s simulation) run(next planner) (rollout.Cause, error) {
 }
 
 func TestSimulations(t *testing.T) {
+	t.Parallel()
 	ends := map[rollout.Cause]int{}
 	for seed := range uint64(*simulations) {
 		cause, err := simulate(seed, rollout.Next)
@@ -252,6 +253,7 @@ func eachStep(edit func(*rollout.Step)) planner {
 }
 
 func TestSimulatorCatchesBrokenPlanners(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct {
 		name   string
 		broken planner
@@ -285,6 +287,7 @@ func TestSimulatorCatchesBrokenPlanners(t *testing.T) {
 		{"does not say why", edited(func(p *rollout.Plan) { p.Held = nil }), "wrong about convergence"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
+			t.Parallel()
 			for seed := range uint64(2000) {
 				if _, err := simulate(seed, tt.broken); err != nil && strings.Contains(err.Error(), tt.want) {
 					return

@@ -17,7 +17,8 @@ type state uint8
 const (
 	available state = iota
 	impaired        // counts as unavailable, and may still do work
-	down
+	down            // says that it does none
+	taken           // is disrupted by a step so far
 )
 
 // A node is a desired node, and what this round found out about it.
@@ -60,11 +61,15 @@ func (n *node) todo() *work {
 type service struct {
 	policy spec.ServicePolicy
 	wanted int
-	up     int
 	down   ledger   // where it is not up, or will not be by the steps so far
 	behind ledger   // where it is not up, or is not as desired
 	canary obstacle // set if a canary is not through with it
+	// reliedOn names a restart, on a node without the service, that needs it up.
+	reliedOn string
 }
+
+// remaining is on how many nodes s is up, and stays up by the steps so far.
+func (s *service) remaining() int { return s.wanted - s.down.count }
 
 func (r *round) service(name string) *service {
 	s := r.services[name]
@@ -116,9 +121,9 @@ func (r *round) survey(n *node) {
 func classify(n *node, notUp string) (state, string) {
 	switch c := n.Current; {
 	case c == nil:
-		return down, "has no status"
+		return impaired, "has no status"
 	case c.Unreachable:
-		return down, "is unreachable"
+		return impaired, "is unreachable"
 	case c.Updating:
 		return impaired, "is being updated"
 	case !c.Ready:
@@ -148,10 +153,11 @@ func (r *round) surveyServices(n *node) (notUp string) {
 		}
 		s := r.service(name)
 		up := r.works(n, name, &status, s)
-		if s.wanted++; up {
-			s.up++
-		} else if s.down.add(n.ID); notUp == "" || name < notUp {
-			notUp = name
+		if s.wanted++; !up {
+			s.down.add(n.ID)
+			if notUp == "" || name < notUp {
+				notUp = name
+			}
 		}
 		var changes []spec.Change
 		if status.Running {

@@ -14,6 +14,7 @@ import (
 // A world is the truth about a simulated cluster. Its etcd lacks the real one's
 // strict checks, so nothing but the planner keeps it safe.
 type world struct {
+	services []string // of "etcd", "api" and "app"
 	machines []*machine
 	members  []*peer
 	lastID   int
@@ -80,8 +81,6 @@ func (g goal) of(service string) int {
 	}
 	return g.app
 }
-
-var services = []string{"etcd", "api", "app"}
 
 func (w *world) machine(id string) *machine {
 	return w.machines[slices.IndexFunc(w.machines, func(m *machine) bool { return m.id == id })]
@@ -151,14 +150,17 @@ func instant(n int) time.Time { return time.Unix(int64(1e9+n), 0) }
 func (w *world) observe(listAlways bool) rollout.Input {
 	policy := w.policy
 	in := rollout.Input{
-		Desired: &spec.DesiredCluster{Rules: spec.Rules{Owned: spec.Owned{Services: services}}, Nodes: make([]spec.Desired, 0, len(w.machines))},
+		Desired: &spec.DesiredCluster{Rules: spec.Rules{Owned: spec.Owned{Services: w.services}}, Nodes: make([]spec.Desired, 0, len(w.machines))},
 		Current: &spec.CurrentCluster{Etcd: &spec.Etcd{Healthy: w.writable()}, Nodes: make([]spec.Current, 0, len(w.machines))},
 		Policy:  &policy,
 	}
 	software, labels := spec.Software{spec.Kernel: {Version: version(w.goal.kernel)}}, map[string]string{"l": version(w.goal.label)}
-	desiredServices := [...]map[string]spec.Service{worker: {"app": {Image: version(w.goal.app)}}, control: {}}
-	for _, name := range services {
+	desiredServices := [...]map[string]spec.Service{worker: {}, control: {}}
+	for _, name := range w.services {
 		desiredServices[control][name] = spec.Service{Image: version(w.goal.of(name))}
+		if name == "app" {
+			desiredServices[worker][name] = desiredServices[control][name]
+		}
 	}
 	for _, m := range w.machines {
 		address := "at-" + m.id
@@ -201,7 +203,7 @@ func (w *world) status(m *machine, address string) spec.Current {
 	c.Ready, c.Commit, c.Booted = !m.notReady, version(m.agent), instant(m.boot)
 	c.Software = spec.Software{spec.Kernel: {Version: version(m.kernel)}}
 	c.Services = map[string]spec.ServiceStatus{}
-	for _, name := range services {
+	for _, name := range w.services {
 		p, _ := m.process(name)
 		c.Services[name] = spec.ServiceStatus{
 			Running: p.running, Healthy: name == "api" && w.apiWorks(m), HasData: name == "etcd" && m.data != 0,
@@ -316,7 +318,7 @@ func (w *world) behind(m *machine) bool {
 	if m.role == retired {
 		return m.registered
 	}
-	for _, name := range services {
+	for _, name := range w.services {
 		if p, wanted := m.process(name); p.running != wanted || wanted && p.version != w.goal.of(name) {
 			return true
 		}
