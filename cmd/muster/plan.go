@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,7 +30,7 @@ func planCommand() command {
 Nothing is changed. The exit status is 0 if the cluster is as desired, and otherwise 1.`,
 		setup: func(flags *pflag.FlagSet) action {
 			var p planRun
-			flags.StringVar(&p.policy, "policy", "", "follow the policy in `FILE`; by default the one in DESIRED, or one node at a time")
+			flags.StringVar(&p.policy, "policy", "", "follow the policy in `FILE`; by default the one in DESIRED or CURRENT, or one node at a time")
 			p.nodes.declare(flags)
 			flags.Lookup("nodes").Usage = "let the policy read the nodes in `FILE`, from muster, Nomad or Kubernetes, and not the labels"
 			flags.StringArrayVar(&p.secrets, "secret", nil,
@@ -98,24 +99,28 @@ func (p *planRun) read(ctx context.Context, con *console, args []string) (in rol
 		return in, errors.New("give a file of desired state and a file of current state; see muster plan --help")
 	}
 	ownPolicy := p.nodes.flags.Changed("policy")
-	in.Desired, err = readFile(con, args[0], func(r io.Reader) (*spec.DesiredCluster, error) {
-		var again bytes.Buffer
-		desired, err := specfile.ReadDesired(io.TeeReader(r, &again))
-		if err == nil && len(args) == 1 {
-			in.Current, err = specfile.ReadCurrent(bytes.NewReader(again.Bytes()))
-		}
-		if err == nil && !ownPolicy {
-			in.Policy, err = specfile.ReadPolicy(&again)
-			if _, none := errors.AsType[*specfile.KindError](err); none {
-				err = nil
+	for i, name := range args {
+		_, err := readFile(con, name, func(r io.Reader) (_ struct{}, err error) {
+			// Each reader takes the documents of its own kind from the same text.
+			var seen bytes.Buffer
+			r = io.TeeReader(r, &seen)
+			if i == 0 {
+				in.Desired, err = specfile.ReadDesired(r)
+				r = bytes.NewReader(seen.Bytes())
 			}
+			if err == nil && i == len(args)-1 {
+				in.Current, err = specfile.ReadCurrent(r)
+			}
+			if err == nil && !ownPolicy {
+				err = adoptPolicy(&in, &seen)
+			}
+			return struct{}{}, err
+		})
+		if err != nil {
+			return in, err
 		}
-		return desired, err
-	})
-	if err == nil && len(args) == 2 {
-		in.Current, err = readFile(con, args[1], specfile.ReadCurrent)
 	}
-	if err == nil && ownPolicy {
+	if ownPolicy {
 		in.Policy, err = readFile(con, p.policy, specfile.ReadPolicy)
 	}
 	if err == nil && !p.nodes.isHost() {
@@ -124,6 +129,19 @@ func (p *planRun) read(ctx context.Context, con *console, args []string) (in rol
 		}
 	}
 	return in, err
+}
+
+// adoptPolicy takes the policy in r, if there is one.
+func adoptPolicy(in *rollout.Input, r io.Reader) error {
+	policy, err := specfile.ReadPolicy(r)
+	if _, none := errors.AsType[*specfile.KindError](err); none {
+		return nil
+	}
+	if err == nil && in.Policy != nil && !reflect.DeepEqual(policy, in.Policy) {
+		return errors.New("the two files have different policies; choose one with --policy")
+	}
+	in.Policy = policy
+	return err
 }
 
 func printPlan(con *console, plan rollout.Plan) {

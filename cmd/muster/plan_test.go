@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,6 +60,17 @@ func TestPlanReadsOneStream(t *testing.T) {
 	want := runMuster(t, "", "plan", "--policy", clusterPolicy, clusterDesired, clusterCurrent)
 	if got := runMuster(t, stream, "plan", "-"); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if got := runMuster(t, stream, "plan", clusterDesired, "-"); got != want {
+		t.Errorf("with the policy beside the current state, got %+v, want %+v", got, want)
+	}
+
+	other := filepath.Join(t.TempDir(), "other.yaml")
+	if err := os.WriteFile(other, []byte("{kind: Desired, version: 1, nodes: [{id: a}]}\n---\n{kind: Policy, version: 1}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := runMuster(t, stream, "plan", other, "-"); got.status != statusError || !strings.Contains(got.stderr, "different policies") {
+		t.Errorf("with two policies, got %+v", got)
 	}
 }
 
