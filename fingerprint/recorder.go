@@ -43,7 +43,8 @@ func NewRecorder(host Host) *Recorder {
 }
 
 // Recording returns what has been noted so far. Later calls to the Host do not
-// change it.
+// change it. A call that has not yet returned is noted as timed out, so take a
+// recording after [Run], rather than under a [Watcher] that is still going.
 func (r *Recorder) Recording() *Recording {
 	r.mu.Lock()
 	defer r.mu.Unlock()

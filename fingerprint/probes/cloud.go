@@ -47,7 +47,7 @@ const (
 type CloudSettings struct {
 	Provider CloudProvider `json:"provider,omitempty"`
 	// Required fails the run unless a cloud answers: the forced one, or else the
-	// one that DMI names.
+	// one that DMI names. It does not bring back a probe that a list leaves out.
 	Required bool `json:"required,omitempty"`
 	// Endpoint replaces the address of the metadata service. It overrides the
 	// variables AWS_EC2_METADATA_SERVICE_ENDPOINT, GCE_ENV_URL,
