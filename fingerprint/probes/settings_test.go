@@ -72,7 +72,7 @@ func TestReadSettings(t *testing.T) {
 		`{"cpu": {`:                         "truncated",
 		`{"cpus": {}}`:                      `line 1, column 10: cpus: unknown setting; did you mean "cpu"?`,
 		`{"consul": {"token": "x"}}`:        "consul.token: unknown setting; the choices are address",
-		`{"cpu": {}, "cpu": {}}`:            "repeated",
+		`{"cpu": {}, "cpu": {}}`:            `line 1, column 13: the key "cpu" is already set`,
 		`{"cpu": {"compute_mhz": "fast"}}`:  "cpu.compute_mhz: found",
 		`{"cpu": {"compute_mhz": -1}}`:      "line 1, column 25: cpu.compute_mhz: -1 is negative",
 		`{"cpu":{"reservable_cores":[-1]}}`: "cpu.reservable_cores[0]",

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/muster/muster"
@@ -88,24 +87,20 @@ func decodeSetting(v jsondoc.Value, into reflect.Value) error {
 
 func decodeSettingFields(v jsondoc.Value, into reflect.Value) error {
 	var known []string
-	unset := map[string]reflect.Value{}
+	fields := map[string]reflect.Value{}
 	for field, value := range into.Fields() {
 		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" {
-			known, unset[key] = append(known, key), value
+			known, fields[key] = append(known, key), value
 		}
 	}
 	for key, child := range v.Children() {
-		if !slices.Contains(known, key) {
+		field, ok := fields[key]
+		if !ok {
 			if near, ok := show.Nearest(key, known); ok {
 				return child.Errorf("", "unknown setting; did you mean %q?", near)
 			}
 			return child.Errorf("", "unknown setting; the choices are %s", strings.Join(known, ", "))
 		}
-		field, first := unset[key]
-		if !first {
-			return child.Errorf("", "the key is repeated")
-		}
-		delete(unset, key)
 		if err := decodeSetting(child, field); err != nil {
 			return err
 		}
