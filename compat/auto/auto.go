@@ -4,7 +4,8 @@
 // The file's first object decides, by its keys as they are written, and the rest
 // must be of the same format. The readers take UTF-8, and UTF-16 with a
 // byte-order mark. They return all of a file or none of it, and are safe for
-// concurrent use.
+// concurrent use. Their cost is in proportion to the file's size, and past a limit
+// their error wraps [muster.ErrLimit].
 package auto
 
 import (
@@ -22,7 +23,10 @@ import (
 // of [muster.Node]: one, an array, or one after another, as in JSON Lines. The
 // nodes keep the file's order, and each has an ID of its own.
 //
-// It refuses more than 1 GiB. A fault in the content is a [*muster.FieldError].
+// It refuses more than 1 GiB of JSON or 256 MiB of YAML. A fault in the content is
+// a [*muster.FieldError]. An unknown key in a muster.Node is one, unless the node
+// has "attributes" or "meta" and the key is like no known one: a later release
+// may have written it.
 func ReadNodes(r io.Reader) ([]*muster.Node, error) {
 	f, err := open(r, jsondoc.MaxNodesBytes)
 	switch {

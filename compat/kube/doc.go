@@ -9,7 +9,9 @@
 // The readers take JSON and YAML, in UTF-8 or in UTF-16 with a byte-order mark:
 // one object, a list, or several one after another. An unquoted 1.10 or true is
 // kept as typed where text is meant. They return all of a file or none of it,
-// and are safe for concurrent use.
+// and are safe for concurrent use. Their cost is in proportion to the file's size;
+// YAML takes several times the memory of JSON. Past a limit their error wraps
+// [muster.ErrLimit].
 //
 // [CKERules] and [CKEPolicy] set packages nodefilter and rollout up for a cluster
 // whose eight services are run as Cybozu's CKE runs them.

@@ -5,5 +5,7 @@
 // task group. Nomad's class IDs are in package nodeclass.
 //
 // The readers take UTF-8, and UTF-16 with a byte-order mark. They return all of
-// a file or none of it, and are safe for concurrent use.
+// a file or none of it, and are safe for concurrent use. Their cost is in
+// proportion to the file's size, and past a limit their error wraps
+// [muster.ErrLimit].
 package nomad

@@ -40,11 +40,22 @@ type file struct {
 	cut error
 }
 
-func open(r io.Reader, want layout) (*file, error) {
-	docs, err := specdoc.Parse(r)
-	if err != nil {
-		return nil, err
-	}
+// read opens r as a file of the given layout, and converts it.
+func read[T any](r io.Reader, want layout, convert func(*file) (*T, error)) (v *T, shape Shape, err error) {
+	err = specdoc.Read(r, func(docs []*yaml.Node) error {
+		f, err := open(docs, want)
+		if err != nil {
+			return err
+		}
+		if v, err = convert(f); err == nil {
+			shape = f.shape
+		}
+		return err
+	})
+	return v, shape, err
+}
+
+func open(docs []*yaml.Node, want layout) (f *file, err error) {
 	other := desiredLayout()
 	if want.name == other.name {
 		other = currentLayout()

@@ -222,3 +222,13 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestACutInsideAWordIsNamed(t *testing.T) {
+	const file = "kind: " + orbos.Kind + "\nversion: v0\ncurrent:\n  a:\n    ready: tr"
+	for text, cut := range map[string]bool{file: true, file + "\n": false} {
+		c, shape, err := orbos.ReadCurrent(strings.NewReader(text))
+		if c != nil || shape != "" || err == nil || strings.Contains(err.Error(), "truncated") != cut {
+			t.Errorf("%q: got %v, %q, %v", text, c, shape, err)
+		}
+	}
+}

@@ -16,11 +16,11 @@ import (
 // An agent of the [Zoned] shape reports only interfaces that it made, and
 // deletes those that are no longer desired, so the rules then own them all.
 func ReadDesired(r io.Reader) (*spec.DesiredCluster, Shape, error) {
-	f, err := open(r, desiredLayout())
-	if err != nil {
-		return nil, "", err
-	}
-	c := &spec.DesiredCluster{}
+	return read(r, desiredLayout(), (*file).desired)
+}
+
+func (f *file) desired() (c *spec.DesiredCluster, err error) {
+	c = &spec.DesiredCluster{}
 	if f.shape == Flat {
 		c.Nodes, err = readDesired(f, flatDesired.convert)
 	} else {
@@ -28,15 +28,15 @@ func ReadDesired(r io.Reader) (*spec.DesiredCluster, Shape, error) {
 		c.Rules.Owned.Interfaces = spec.Patterns{"*"}
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	slices.SortFunc(c.Nodes, func(a, b spec.Desired) int { return cmp.Compare(a.ID, b.ID) })
 	for i := range c.Nodes {
 		if err := c.Nodes[i].Validate(); err != nil {
-			return nil, "", f.locate(c.Nodes[i].ID, err)
+			return nil, f.locate(c.Nodes[i].ID, err)
 		}
 	}
-	return c, f.shape, nil
+	return c, nil
 }
 
 func readDesired[N any](f *file, convert func(N) spec.Desired) ([]spec.Desired, error) {
@@ -61,21 +61,21 @@ func readDesired[N any](f *file, convert func(N) spec.Desired) ([]spec.Desired, 
 // for all of a node that is not ready and reports nothing, as before a reboot,
 // and for a [Zoned] firewall without zones, as on a system other than CentOS.
 func ReadCurrent(r io.Reader) (*spec.CurrentCluster, Shape, error) {
-	f, err := open(r, currentLayout())
-	if err != nil {
-		return nil, "", err
-	}
-	c := &spec.CurrentCluster{}
+	return read(r, currentLayout(), (*file).current)
+}
+
+func (f *file) current() (c *spec.CurrentCluster, err error) {
+	c = &spec.CurrentCluster{}
 	if f.shape == Flat {
 		c.Nodes, err = readCurrent(f, flatCurrent.convert)
 	} else {
 		c.Nodes, err = readCurrent(f, zonedCurrent.convert)
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	slices.SortFunc(c.Nodes, func(a, b spec.Current) int { return cmp.Compare(a.ID, b.ID) })
-	return c, f.shape, nil
+	return c, nil
 }
 
 func readCurrent[N any](f *file, convert func(N) spec.Current) ([]spec.Current, error) {

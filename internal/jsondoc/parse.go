@@ -21,7 +21,7 @@ import (
 // shows itself by a first key without quotes.
 func Looks(data []byte) bool {
 	data = bytes.TrimLeft(data, space)
-	if len(data) == 0 || !strings.Contains("{[/", string(data[:1])) {
+	if len(data) == 0 || strings.IndexByte("{[/", data[0]) < 0 {
 		return false
 	}
 	inside, braced := bytes.CutPrefix(bytes.TrimLeft(data, space+"["), []byte("{"))

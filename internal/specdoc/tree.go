@@ -31,7 +31,7 @@ func scalarText(n *yaml.Node) (string, error) {
 // maxFaults is how many faults one error lists.
 const maxFaults = 20
 
-// Locate gives each muster.FieldError that err joins the line of its path in doc.
+// Locate gives each fault that err joins the line of its path in doc.
 func Locate(doc *yaml.Node, err error) error {
 	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {

@@ -12,6 +12,9 @@ import (
 	"github.com/muster/muster/internal/text"
 )
 
+// Unended is the advice for a fault in a file that stops in the middle of a line.
+const Unended = "the last line has no end, so the file may be truncated"
+
 // syntaxError lifts the line out of the YAML library's message, which is the
 // only place where it gives one.
 func syntaxError(data []byte, err error) error {
@@ -54,7 +57,7 @@ func advice(data []byte, complaint string) string {
 	case strings.Contains(complaint, "alphabetic or numeric"), strings.Contains(complaint, "unknown anchor"):
 		return "; put text that starts with * or & in quotes"
 	case !bytes.HasSuffix(data, []byte("\n")):
-		return "; the last line has no end, so the file may be truncated"
+		return "; " + Unended
 	}
 	return ""
 }

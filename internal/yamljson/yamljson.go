@@ -15,16 +15,17 @@ import (
 	"github.com/muster/muster/internal/yamldoc"
 )
 
-// MaxBytes is the size of the largest YAML, whose tree takes many times as much.
-const MaxBytes = 256 << 20
+// maxBytes is the size of the largest YAML, whose tree takes many times as much.
+const maxBytes = 256 << 20
 
 // Parse returns the objects in data, as jsondoc.Parse does. Every scalar but
 // null becomes a string, as typed: decode with jsondoc's Text, Int and Bool.
 func Parse(data []byte) ([]jsondoc.Value, error) {
-	if len(data) > MaxBytes {
+	if len(data) > maxBytes || yamldoc.CountValues(data) > yamldoc.MaxValues {
 		return nil, &muster.FieldError{
-			Reason: fmt.Sprintf("the YAML is larger than the limit of %d MiB; export JSON instead", MaxBytes>>20),
-			Err:    muster.ErrLimit,
+			Reason: fmt.Sprintf("the YAML is larger than the limit of %d MiB or %d keys and values; export JSON instead",
+				maxBytes>>20, yamldoc.MaxValues),
+			Err: muster.ErrLimit,
 		}
 	}
 	docs, err := yamldoc.Parse(data)

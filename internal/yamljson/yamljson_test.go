@@ -40,14 +40,15 @@ merged: {<<: [*first, *second], a: own}
 
 func TestRefusals(t *testing.T) {
 	for file, want := range map[string]string{
-		"a: 1\n\tb: 2":  "line 2: not valid YAML: found a tab character",
-		"a: *missing":   "not valid YAML: unknown anchor",
-		"a: &a [*a]":    "line 1: the alias *a is inside its own anchor",
-		"a: {<<: text}": "line 1, column 9: << can merge only mappings",
+		"a: 1\n\tb: 2":                  "line 2: not valid YAML: found a tab character",
+		"a: *missing":                   "not valid YAML: unknown anchor",
+		strings.Repeat("a,", 8_000_001): "export JSON instead",
+		"a: &a [*a]":                    "line 1: the alias *a is inside its own anchor",
+		"a: {<<: text}":                 "line 1, column 9: << can merge only mappings",
 		"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300): "nested deeper than the limit",
 	} {
 		if _, err := yamljson.Parse([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", file, err, want)
+			t.Errorf("%.100s: got %v, want %q", file, err, want)
 		}
 	}
 }

@@ -29,5 +29,6 @@
 // array. A reader takes those of its kind as one, with their nodes in order.
 //
 // The functions keep no state, and are safe for concurrent use. Their cost is in
-// proportion to the size of the file.
+// proportion to the size of the file. Past a limit their error wraps
+// [muster.ErrLimit].
 package specfile

@@ -20,7 +20,8 @@ const (
 	kindPolicy  = "Policy"
 )
 
-// ReadDesired reads the documents of kind Desired in r.
+// ReadDesired reads the documents of kind Desired in r. If there is none, the
+// error wraps a [*KindError]; if one is of a newer format, a [*VersionError].
 func ReadDesired(r io.Reader) (*spec.DesiredCluster, error) {
 	return read(r, kindDesired, (*spec.DesiredCluster).Validate)
 }
@@ -36,12 +37,17 @@ func ReadPolicy(r io.Reader) (*spec.Policy, error) {
 	return read(r, kindPolicy, (*spec.Policy).Validate)
 }
 
-func read[T any](r io.Reader, kind string, validate func(*T) error) (*T, error) {
-	docs, err := specdoc.Parse(r)
+func read[T any](r io.Reader, kind string, validate func(*T) error) (v *T, err error) {
+	err = specdoc.Read(r, func(docs []*yaml.Node) error {
+		v, err = decode(docs, kind, validate)
+		return err
+	})
+	return v, err
+}
+
+func decode[T any](docs []*yaml.Node, kind string, validate func(*T) error) (*T, error) {
+	docs, err := ofKind(docs, kind)
 	if err != nil {
-		return nil, err
-	}
-	if docs, err = ofKind(docs, kind); err != nil {
 		return nil, err
 	}
 	body, err := joined(docs)
