@@ -1,6 +1,6 @@
 // Package bitmap holds sets of small integers in two forms: a [Bitmap], which
 // is compact and copied on write a chunk at a time, for keeping; and a [Mask],
-// which is flat, for computing.
+// which is flat, for computing. A [Logged] puts off a Bitmap's copying.
 package bitmap
 
 import (
@@ -94,45 +94,50 @@ func (b *Bitmap) edit(e cow.Epoch, x uint32) int {
 }
 
 // Add adds x, which must not be a member.
-func (b *Bitmap) Add(e cow.Epoch, x uint32) {
+func (b *Bitmap) Add(e cow.Epoch, x uint32) { b.toggle(e, x) }
+
+// Remove removes x, which must be a member.
+func (b *Bitmap) Remove(e cow.Epoch, x uint32) { b.toggle(e, x) }
+
+// toggle removes x if it is a member, and adds it if not.
+func (b *Bitmap) toggle(e cow.Epoch, x uint32) {
 	i := b.edit(e, x)
-	c, offset := &b.chunks[i], uint16(x%ChunkSize)
-	b.size++
-	c.size++
-	if len(c.list) == maxList {
+	if b.chunks[i].toggle(uint16(x % ChunkSize)) {
+		b.size++
+		return
+	}
+	if b.size--; b.chunks[i].size == 0 {
+		b.chunks = slices.Delete(b.chunks, i, i+1)
+	}
+}
+
+// toggle reports whether it added the offset.
+func (c *chunk) toggle(offset uint16) (added bool) {
+	if c.block != nil {
+		c.block[offset/64] ^= 1 << (offset % 64)
+		added = c.block[offset/64]>>(offset%64)&1 != 0
+	} else if at, found := slices.BinarySearch(c.list, offset); found {
+		c.list = slices.Delete(c.list, at, at+1)
+	} else {
+		c.list, added = slices.Insert(c.list, at, offset), true
+	}
+	if added {
+		c.size++
+	} else {
+		c.size--
+	}
+	switch {
+	case c.block == nil && c.size > maxList:
 		block := new(Block)
 		c.or(block)
 		c.block, c.list = block, nil
-	}
-	if c.block != nil {
-		c.block[offset/64] |= 1 << (offset % 64)
-		return
-	}
-	at, _ := slices.BinarySearch(c.list, offset)
-	c.list = slices.Insert(c.list, at, offset)
-}
-
-// Remove removes x, which must be a member.
-func (b *Bitmap) Remove(e cow.Epoch, x uint32) {
-	i := b.edit(e, x)
-	c, offset := &b.chunks[i], uint16(x%ChunkSize)
-	b.size--
-	c.size--
-	switch {
-	case c.size == 0:
-		b.chunks = slices.Delete(b.chunks, i, i+1)
-	case c.block == nil:
-		at, _ := slices.BinarySearch(c.list, offset)
-		c.list = slices.Delete(c.list, at, at+1)
-	default:
-		c.block[offset/64] &^= 1 << (offset % 64)
-		if c.size < minBlock {
-			for x := range Mask(c.block[:]).All() {
-				c.list = append(c.list, uint16(x))
-			}
-			c.block = nil
+	case c.block != nil && c.size < minBlock:
+		for x := range Mask(c.block[:]).All() {
+			c.list = append(c.list, uint16(x))
 		}
+		c.block = nil
 	}
+	return added
 }
 
 // All yields the members in order.

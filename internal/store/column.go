@@ -18,7 +18,7 @@ type column struct {
 	epoch   cow.Epoch
 	key     fields.Key
 	number  uint32
-	present bitmap.Bitmap
+	present bitmap.Logged
 
 	values   cow.Vector[*value] // the common values, by code
 	codes    cow.Table          // their codes, by hash
@@ -26,7 +26,7 @@ type column struct {
 	inUse    numbers            // their codes; only the writer reads this
 	verdicts *verdictMemo       // replaced whenever a common value comes or goes
 
-	rare      bitmap.Bitmap         // the slots with a rare value
+	rare      bitmap.Logged         // the slots with a rare value
 	rareSlots cow.Table             // the same, by hash
 	rareMemos cow.Vector[*rareMemo] // by chunk; replaced whenever it changes
 }
@@ -36,7 +36,7 @@ type value struct {
 	epoch cow.Epoch
 	text  string
 	code  uint32
-	slots bitmap.Bitmap
+	slots bitmap.Logged
 }
 
 func (col *column) text(c cell) string {

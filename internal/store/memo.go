@@ -91,9 +91,10 @@ func (sel *Selection) judgeRare(col *column, t *Test) {
 		ranges = heldRanges(t)
 	}
 	var todo, held bitmap.Block
-	for chunk := range col.rare.Chunks() {
+	rare := col.rare.Bitmap()
+	for chunk := range rare.Chunks() {
 		survivors := sel.mask.Block(chunk)
-		if !col.rare.Shared(&todo, survivors, chunk) {
+		if !rare.Shared(&todo, survivors, chunk) {
 			continue
 		}
 		memo := col.rareMemos.Get(uint32(chunk))

@@ -116,7 +116,7 @@ func (s *Snapshot) rank(col *column, chunk int) *ranking {
 	var all []ranked
 	var slots bitmap.Block
 	r := new(ranking)
-	col.rare.CopyChunk(&slots, chunk)
+	col.rare.Bitmap().CopyChunk(&slots, chunk)
 	for offset := range bitmap.Mask(slots[:]).All() {
 		text, _ := s.rows.Get(uint32(chunk*bitmap.ChunkSize) + offset).value(col)
 		if n, ok := wholeNumber(text); ok {

@@ -58,9 +58,9 @@ func (sel *Selection) Has(key fields.Key, negate bool) {
 			sel.Nothing()
 		}
 	case negate:
-		sel.none = append(sel.none, &col.present)
+		sel.none = append(sel.none, col.present.Bitmap())
 	case !sel.everywhere(col):
-		sel.all = append(sel.all, &col.present)
+		sel.all = append(sel.all, col.present.Bitmap())
 	}
 }
 
@@ -74,7 +74,7 @@ func (sel *Selection) OneOf(key fields.Key, values []string, negate bool) {
 		for _, text := range values {
 			hash := sel.snap.hash(text)
 			if v := col.common(text, hash); v != nil {
-				common = append(common, &v.slots)
+				common = append(common, v.slots.Bitmap())
 			} else {
 				rare = sel.snap.appendHolders(rare, col, text, hash)
 			}
@@ -119,14 +119,15 @@ func (sel *Selection) judgeCommon(col *column, t *Test) {
 		} else {
 			holds = t.Judge.Judge(v.text, true)
 		}
-		if holds != t.Negate {
-			pass, passCost = append(pass, &v.slots), passCost+v.slots.Cost()
+		if slots := v.slots.Bitmap(); holds != t.Negate {
+			pass, passCost = append(pass, slots), passCost+slots.Cost()
 		} else {
-			fail, failCost = append(fail, &v.slots), failCost+v.slots.Cost()
+			fail, failCost = append(fail, slots), failCost+slots.Cost()
 		}
 	}
 	if col.rare.Len() > 0 {
-		pass, passCost = append(pass, &col.rare), passCost+col.rare.Cost()
+		rare := col.rare.Bitmap()
+		pass, passCost = append(pass, rare), passCost+rare.Cost()
 	}
 	sel.pass, sel.fail = pass, fail
 	sel.effort += col.distinct / 8
@@ -138,7 +139,7 @@ func (sel *Selection) judgeCommon(col *column, t *Test) {
 		passCost += len(sel.mask) + bitmap.ChunkWords // A union is a pass of its own.
 	}
 	if !everywhere {
-		failCost += col.present.Cost()
+		failCost += col.present.Bitmap().Cost()
 	}
 	if !absentPasses && passCost <= failCost {
 		sel.keepAny(pass, nil)
@@ -146,7 +147,7 @@ func (sel *Selection) judgeCommon(col *column, t *Test) {
 	}
 	sel.none = append(sel.none, fail...)
 	if !absentPasses && !everywhere {
-		sel.all = append(sel.all, &col.present)
+		sel.all = append(sel.all, col.present.Bitmap())
 	}
 }
 

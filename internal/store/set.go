@@ -255,21 +255,21 @@ func (s Set) Groups(key fields.Key) []Group {
 	var groups []Group
 	mask, left := s.Mask(), s.size
 	for _, v := range col.values.All() {
-		if set := s.snap.shared(mask, &v.slots); set.size > 0 {
+		if set := s.snap.shared(mask, v.slots.Bitmap()); set.size > 0 {
 			groups = append(groups, Group{v.text, true, set})
 			if left -= set.size; left == 0 {
 				return groups
 			}
 		}
 	}
-	rare := mask.AppendShared(nil, &col.rare)
+	rare := mask.AppendShared(nil, col.rare.Bitmap())
 	groups = s.snap.appendGroups(groups, col, slices.Values(rare))
 	if len(groups) == 0 {
 		return []Group{{Set: s}}
 	}
 	if left > len(rare) {
 		absent := slices.Clone(mask)
-		absent.Exclude(&col.present)
+		absent.Exclude(col.present.Bitmap())
 		groups = append(groups, Group{Set: s.snap.SetOf(absent).Compact()})
 	}
 	return groups

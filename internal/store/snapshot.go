@@ -124,7 +124,7 @@ func (s *Snapshot) Values(key fields.Key, visit func(text string) bool) {
 			return
 		}
 	}
-	for slot := range col.rare.All() {
+	for slot := range col.rare.Bitmap().All() {
 		if text, _ := s.rows.Get(slot).value(col); !visit(text) {
 			return
 		}
