@@ -83,7 +83,7 @@ func (s *Snapshot) Explain(p *Program, predicates ...Predicate) *Explanation {
 		p = &Program{tests: []term{{kind: termOr, expr: Or{}}}}
 	}
 	f := funnel{terms: p.tests, predicates: predicates, answers: make([]answers, len(predicates))}
-	all := store.Set(s.Nodes())
+	all := s.Nodes().stored()
 	e := &Explanation{Total: all.Len(), Steps: make([]Step, len(p.tests)+len(predicates))}
 	left, reached := all, 0
 	for i := range e.Steps {
@@ -98,11 +98,11 @@ func (s *Snapshot) Explain(p *Program, predicates ...Predicate) *Explanation {
 		}
 		next := f.pass(left, []int{i})
 		if next.Len() < left.Len() {
-			step.Refused = Set(left.Minus(next).Compact())
+			step.Refused = setOf(left.Minus(next).Compact())
 		}
 		left, reached, step.Left = next, i+1, next.Len()
 	}
-	if e.Fits = Set(left); left.Len() == 0 && e.Total > 0 {
+	if e.Fits = setOf(left); left.Len() == 0 && e.Total > 0 {
 		e.Conflicts = f.conflicts(all, e.Steps, reached)
 	}
 	return e
@@ -112,7 +112,7 @@ func (s *Snapshot) Explain(p *Program, predicates ...Predicate) *Explanation {
 // commonest first and then in order of reason. It is computed on each call, at a
 // cost that grows with the number of distinct values that the test met.
 func (s Step) Causes() []Cause {
-	refused := store.Set(s.Refused)
+	refused := s.Refused.stored()
 	switch {
 	case refused.Len() == 0:
 		return nil
@@ -135,7 +135,7 @@ func (s Step) Causes() []Cause {
 		members[i] = append(members[i], set)
 	})
 	for i := range causes {
-		causes[i].Nodes = Set(refused.Snapshot().Union(members[i]...))
+		causes[i].Nodes = setOf(refused.Snapshot().Union(members[i]...))
 	}
 	slices.SortFunc(causes, func(a, b Cause) int {
 		if a.Nodes.Len() != b.Nodes.Len() {

@@ -71,7 +71,7 @@ func (f *funnel) conflicts(fleet store.Set, steps []Step, end int) []Conflict {
 	rest := f.pass(fleet.Snapshot().Union(near...), outside)
 	for i, step := range core {
 		admits := near[i].Intersect(rest).Compact()
-		conflicts[i] = Conflict{Step: step, Test: steps[step].Test, Admits: Set(admits), PassOthers: near[i].Len()}
+		conflicts[i] = Conflict{Step: step, Test: steps[step].Test, Admits: setOf(admits), PassOthers: near[i].Len()}
 	}
 	return conflicts
 }

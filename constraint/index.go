@@ -3,6 +3,8 @@ package constraint
 import (
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/internal/store"
@@ -22,7 +24,18 @@ var ErrNoID = errors.New("a node in an index needs an ID")
 //
 // The zero Index is empty and ready to use. Its methods are safe for concurrent
 // use; changes are applied one at a time. It must not be copied.
-type Index struct{ nodes store.Store }
+type Index struct {
+	// published is the fleet after the last finished change, if it has been asked
+	// for. While it is set, Snapshot takes no lock.
+	published atomic.Pointer[Snapshot]
+
+	// A change holds mu, and Snapshot its read lock. Waiting readers get that
+	// before the next writer does, so they wait for one change at most; a plain
+	// mutex would let a busy writer go first again and again.
+	mu         sync.RWMutex
+	publishing sync.Mutex // among readers
+	nodes      store.Store
+}
 
 // NewIndex returns an empty Index.
 func NewIndex() *Index { return new(Index) }
@@ -38,12 +51,24 @@ func (ix *Index) Put(n *muster.Node) error {
 	if len(n.ID) > store.MaxIDBytes {
 		return fmt.Errorf("%w: the node's ID has %d bytes, and the most is %d", muster.ErrLimit, len(n.ID), store.MaxIDBytes)
 	}
-	ix.nodes.Put(n)
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	if ix.nodes.Put(n) {
+		ix.published.Store(nil)
+	}
 	return nil
 }
 
 // Delete removes the node with the given ID, and reports whether there was one.
-func (ix *Index) Delete(id string) bool { return ix.nodes.Delete(id) }
+func (ix *Index) Delete(id string) bool {
+	ix.mu.Lock()
+	defer ix.mu.Unlock()
+	known := ix.nodes.Delete(id)
+	if known {
+		ix.published.Store(nil)
+	}
+	return known
+}
 
 // Snapshot returns the fleet as it is after every Put and Delete that has
 // returned. It copies no nodes, so take one for each decision. If no change has
@@ -54,7 +79,17 @@ func (ix *Index) Snapshot() *Snapshot {
 	if ix == nil {
 		return new(Snapshot)
 	}
-	return (*Snapshot)(ix.nodes.Snapshot())
+	if s := ix.published.Load(); s != nil {
+		return s
+	}
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	ix.publishing.Lock()
+	defer ix.publishing.Unlock()
+	if ix.published.Load() == nil {
+		ix.published.Store(&Snapshot{ix.nodes.Snapshot()})
+	}
+	return ix.published.Load()
 }
 
 // A Snapshot is an [Index] at one moment. It never changes and needs no closing:
@@ -63,9 +98,14 @@ func (ix *Index) Snapshot() *Snapshot {
 //
 // The zero Snapshot and a nil one are empty. Its methods are safe for concurrent
 // use, and never wait for the Index.
-type Snapshot store.Snapshot
+type Snapshot struct{ nodes store.Snapshot }
 
-func (s *Snapshot) stored() *store.Snapshot { return (*store.Snapshot)(s) }
+func (s *Snapshot) stored() *store.Snapshot {
+	if s == nil {
+		return nil
+	}
+	return &s.nodes
+}
 
 // Len returns the number of nodes.
 func (s *Snapshot) Len() int { return s.stored().Len() }
@@ -82,7 +122,7 @@ func (s *Snapshot) Node(id string) (*muster.Node, bool) {
 }
 
 // Nodes returns the Set of all the nodes.
-func (s *Snapshot) Nodes() Set { return Set(s.stored().Select().Done()) }
+func (s *Snapshot) Nodes() Set { return setOf(s.stored().Select().Done()) }
 
 // Select returns exactly the nodes that [Program.Match] accepts. The Set takes
 // one bit for each node of the fleet, mostly not until more than its Len is read.
@@ -90,7 +130,7 @@ func (s *Snapshot) Select(p *Program) Set {
 	if p == nil {
 		return Set{}
 	}
-	return Set(s.stored().Run((*query)(p)))
+	return setOf(s.stored().Run((*query)(p)))
 }
 
 // A query is a Program as the store sees it.

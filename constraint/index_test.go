@@ -260,6 +260,16 @@ func TestIndexZeroValues(t *testing.T) {
 	}
 }
 
+func TestAnUnchangedFleetKeepsItsSnapshot(t *testing.T) {
+	m := newFleetModel(1, 1)
+	m.put(m.node("a"))
+	before := m.ix.Snapshot()
+	m.put(m.nodes["a"].Clone())
+	if m.ix.Delete("b"); m.ix.Snapshot() != before {
+		t.Error("a heartbeat made a new snapshot")
+	}
+}
+
 func TestNodeIsACopy(t *testing.T) {
 	want := &muster.Node{ID: "a", Meta: map[string]string{}, Taints: []muster.Taint{{Key: "k"}}, Links: map[string]string{"": "\xff"}}
 	snap := indexOf(want)

@@ -10,19 +10,24 @@ import (
 
 // A Set is some of the nodes of one [Snapshot], which it keeps alive. It is a
 // small, immutable value, safe for concurrent use. The zero Set is empty.
-type Set store.Set
+type Set struct{ handle }
+
+type handle = store.Handle
+
+func setOf(s store.Set) Set     { return Set{s.Handle()} }
+func (s Set) stored() store.Set { return store.SetIn(s.handle) }
 
 // Len returns the number of nodes, in constant time.
-func (s Set) Len() int { return store.Set(s).Len() }
+func (s Set) Len() int { return s.stored().Len() }
 
 // Contains reports whether the node with the given ID is in s. It is a lookup.
 func (s Set) Contains(id string) bool {
-	slot, ok := store.Set(s).Snapshot().Slot(id)
-	return ok && store.Set(s).Has(slot)
+	slot, ok := s.stored().Snapshot().Slot(id)
+	return ok && s.stored().Has(slot)
 }
 
 // All yields the nodes' IDs, in no promised order.
-func (s Set) All() iter.Seq[string] { return store.Set(s).IDs() }
+func (s Set) All() iter.Seq[string] { return s.stored().IDs() }
 
 // Sorted returns the nodes' IDs in order. It is never nil.
 func (s Set) Sorted() []string {
@@ -36,7 +41,7 @@ func (s Set) Select(p *Program) Set {
 	if p == nil {
 		return Set{}
 	}
-	return Set(narrow(store.Set(s), p.tests))
+	return setOf(narrow(s.stored(), p.tests))
 }
 
 // Filter returns those of the nodes for which fits returns true. Use it for what
@@ -46,12 +51,12 @@ func (s Set) Filter(fits func(id string) bool) Set {
 	if fits == nil {
 		return s
 	}
-	return Set(store.Set(s).Filter(fits))
+	return setOf(s.stored().Filter(fits))
 }
 
 // String lists the first few IDs, as in "a, b, c, d, e and 7 more", or is "none".
 func (s Set) String() string {
-	set := store.Set(s)
+	set := s.stored()
 	if set.Len() == 0 {
 		return "none"
 	}

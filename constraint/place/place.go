@@ -82,7 +82,7 @@ func (p *Planner) refusals() []Refusal {
 	left := p.given
 	keep := func(passed store.Set, reason string) {
 		if refused := left.Minus(passed); refused.Len() > 0 {
-			refusals = append(refusals, Refusal{reason, constraint.Set(refused)})
+			refusals = append(refusals, Refusal{reason, public(refused)})
 			left = passed
 		}
 	}

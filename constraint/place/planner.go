@@ -77,7 +77,7 @@ func New(nodes constraint.Set, r constraint.Requirements, opts Options) (*Planne
 	}
 	p := &Planner{
 		job: r.Job, group: r.Group, count: r.Count, program: program, room: opts.Room,
-		given: store.Set(nodes), nodes: store.Set(nodes.Select(program)),
+		given: store.Open(nodes), nodes: store.Open(nodes.Select(program)),
 		held: map[heldKey]int{}, copies: map[uint32]int{}, added: map[uint32]int{},
 	}
 	if p.scorer, err = newScorer(p.nodes, r); err != nil {
@@ -170,7 +170,7 @@ func (p *Planner) hasRoom(slot uint32) bool {
 
 // Feasible returns the nodes that meet the constraints and the distinct rules for
 // one more copy. It does not ask [Options.Room].
-func (p *Planner) Feasible() constraint.Set { return constraint.Set(p.feasible()) }
+func (p *Planner) Feasible() constraint.Set { return public(p.feasible()) }
 
 func (p *Planner) feasible() store.Set {
 	set := p.nodes
@@ -204,6 +204,8 @@ func (p *Planner) Check(node string) constraint.Report {
 	}
 	return report
 }
+
+func public(s store.Set) constraint.Set { return store.Wrap[constraint.Set](s) }
 
 // fieldKey returns the index's name for a target.
 func fieldKey(t constraint.Target) fields.Key {

@@ -70,7 +70,7 @@ func newScorer(nodes store.Set, r constraint.Requirements) (scorer, error) {
 		if err != nil {
 			return s, err
 		}
-		signals = append(signals, signal{store.Set(constraint.Set(nodes).Select(program)).Mask(), a.Weight})
+		signals = append(signals, signal{store.Open(public(nodes).Select(program)).Mask(), a.Weight})
 		weights += max(a.Weight, -a.Weight)
 	}
 	bestWeight, mostTainted := 0, 0

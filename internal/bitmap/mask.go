@@ -49,6 +49,18 @@ func (m Mask) All() iter.Seq[uint32] {
 	}
 }
 
+// Bitmap returns the members as a Bitmap that is only to be read. It takes over
+// m's memory.
+func (m Mask) Bitmap() *Bitmap {
+	b := &Bitmap{chunks: make([]chunk, 0, m.chunks())}
+	for i := range m.chunks() {
+		if n := count(m.Block(i)); n > 0 {
+			b.chunks, b.size = append(b.chunks, chunk{block: m.Block(i), index: uint32(i), size: uint16(n)}), b.size+n
+		}
+	}
+	return b
+}
+
 // And keeps the members that other has too.
 func (m Mask) And(other Mask) {
 	for i := range m.chunks() {

@@ -11,7 +11,7 @@ import (
 )
 
 // Memos hang on the data that they describe, and go when it changes. Each has a
-// fixed number of places, and an entry is never modified, only replaced, so
+// fixed number of places, whose contents are replaced and never modified, so
 // readers share them with no lock.
 const (
 	verdictPlaces = 64
@@ -51,26 +51,53 @@ func recall[T any](s *Snapshot, places []atomic.Pointer[entry[T]], id TestID) (*
 	return nil, first
 }
 
-// A verdictMemo remembers verdicts on a column's common values, by code.
-type verdictMemo [verdictPlaces]atomic.Pointer[entry[[]bool]]
+// A verdictMemo remembers verdicts on a column's common values.
+type verdictMemo [verdictPlaces]atomic.Pointer[entry[*commonVerdicts]]
+
+// commonVerdicts are what is known of one test on a column's common values.
+type commonVerdicts struct {
+	byCode []bool
+	// last is the latest costly use. If the next one is alike, it keeps the slots
+	// that fail, so that a column which stands still is read as one bitmap.
+	last atomic.Pointer[use]
+}
+
+// A use is a test, or its negation, on the column of one epoch.
+type use struct {
+	epoch  cow.Epoch
+	negate bool
+	failed *bitmap.Bitmap // nil the first time
+}
 
 // verdicts returns t's verdicts on the common values, or nil if t has no ID.
-func (s *Snapshot) verdicts(col *column, t *Test) *entry[[]bool] {
+func (s *Snapshot) verdicts(col *column, t *Test) *commonVerdicts {
 	if col.distinct == 0 || !t.memorable() {
 		return nil
 	}
 	e, place := recall(s, col.verdicts[:], t.ID)
 	if e == nil {
-		e = &entry[[]bool]{t.ID.clone(), make([]bool, 0, col.distinct)}
+		holds := make([]bool, 0, col.distinct)
 		for code, v := range col.values.All() {
-			for len(e.holds) < int(code) {
-				e.holds = append(e.holds, false)
+			for len(holds) < int(code) {
+				holds = append(holds, false)
 			}
-			e.holds = append(e.holds, t.Judge.Judge(v.text, true))
+			holds = append(holds, t.Judge.Judge(v.text, true))
 		}
+		e = &entry[*commonVerdicts]{t.ID.clone(), &commonVerdicts{byCode: holds}}
 		place.Store(e)
 	}
-	return e
+	return e.holds
+}
+
+// lastUse returns the latest costly use if it was just like this one, or else nil.
+func (v *commonVerdicts) lastUse(col *column, t *Test) *use {
+	if v == nil {
+		return nil
+	}
+	if u := v.last.Load(); u != nil && u.epoch == col.epoch && u.negate == t.Negate {
+		return u
+	}
+	return nil
 }
 
 // A rareMemo remembers verdicts on the rare values in one chunk of a column.

@@ -106,16 +106,60 @@ func (sel *Selection) Require(t Test) {
 	}
 }
 
+// costlyPasses is how many passes over the mask make a result worth keeping.
+const costlyPasses = 3
+
 // judgeCommon judges each common value once, and the key's absence. The slots
 // with a rare value are left standing.
 func (sel *Selection) judgeCommon(col *column, t *Test) {
-	pass, fail := sel.pass[:0], sel.fail[:0]
-	passCost, failCost := 0, 0
+	everywhere := sel.everywhere(col)
+	absentPasses := !everywhere && t.admits("", false)
+	drop := func(fail ...*bitmap.Bitmap) {
+		sel.none = append(sel.none, fail...)
+		if !absentPasses && !everywhere {
+			sel.all = append(sel.all, col.present.Bitmap())
+		}
+	}
 	known := sel.snap.verdicts(col, t)
+	last := known.lastUse(col, t)
+	if last != nil {
+		if last.failed == nil {
+			sel.divide(col, t, known)
+			failed := sel.snap.NewMask()
+			failed.Union(sel.fail)
+			last = &use{col.epoch, t.Negate, failed.Bitmap()}
+			known.last.Store(last)
+		}
+		drop(last.failed)
+		return
+	}
+
+	// Keep the values that pass, or drop those that fail: whichever reads less.
+	passCost, failCost := sel.divide(col, t, known)
+	if known != nil && min(passCost, failCost) > costlyPasses*len(sel.mask) {
+		known.last.Store(&use{epoch: col.epoch, negate: t.Negate})
+	}
+	if len(sel.pass) > 1 {
+		passCost += len(sel.mask) + bitmap.ChunkWords // A union is a pass of its own.
+	}
+	if !everywhere {
+		failCost += col.present.Bitmap().Cost()
+	}
+	if !absentPasses && passCost <= failCost {
+		sel.keepAny(sel.pass, nil)
+	} else {
+		drop(sel.fail...)
+	}
+}
+
+// divide puts the bitmaps of col's values in sel.pass and sel.fail, the rare ones
+// passing, and returns the cost of reading each list. known may be nil.
+func (sel *Selection) divide(col *column, t *Test, known *commonVerdicts) (passCost, failCost int) {
+	pass, fail := sel.pass[:0], sel.fail[:0]
 	for code, v := range col.values.All() {
 		var holds bool
 		if known != nil {
-			holds = known.holds[code]
+			holds = known.byCode[code]
 		} else {
 			holds = t.Judge.Judge(v.text, true)
 		}
@@ -131,24 +175,7 @@ func (sel *Selection) judgeCommon(col *column, t *Test) {
 	}
 	sel.pass, sel.fail = pass, fail
 	sel.effort += col.distinct / 8
-
-	// Keep the values that pass, or drop those that fail: whichever reads less.
-	everywhere := sel.everywhere(col)
-	absentPasses := !everywhere && t.admits("", false)
-	if len(pass) > 1 {
-		passCost += len(sel.mask) + bitmap.ChunkWords // A union is a pass of its own.
-	}
-	if !everywhere {
-		failCost += col.present.Bitmap().Cost()
-	}
-	if !absentPasses && passCost <= failCost {
-		sel.keepAny(pass, nil)
-		return
-	}
-	sel.none = append(sel.none, fail...)
-	if !absentPasses && !everywhere {
-		sel.all = append(sel.all, col.present.Bitmap())
-	}
+	return passCost, failCost
 }
 
 func (sel *Selection) judgeLate(t *lateTest) {

@@ -16,26 +16,15 @@ import (
 	"math/bits"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/internal/cow"
 	"github.com/muster/muster/internal/fields"
 )
 
-// A Store is a changing set of nodes. The zero Store is empty. Its methods are
-// safe for concurrent use.
+// A Store is a changing set of nodes. The zero Store is empty. It is not safe for
+// concurrent use, but its snapshots are, also while it changes.
 type Store struct {
-	// published is the state after the last finished change, if it has been
-	// asked for. While it is set, Snapshot takes no lock.
-	published atomic.Pointer[Snapshot]
-
-	// A change holds mu, and Snapshot its read lock. Waiting readers get that
-	// before the next writer does, so they wait for one change at most; a plain
-	// mutex would let a busy writer go first again and again.
-	mu         sync.RWMutex
-	publishing sync.Mutex // among readers
-
 	state   Snapshot
 	epoch   cow.Epoch
 	slots   numbers
@@ -49,34 +38,20 @@ type Store struct {
 	rare, coded []byte
 }
 
-func (s *Store) lock() {
-	s.mu.Lock()
+// Snapshot returns the nodes as they are now. Whatever is changed next is copied
+// first, so take none that is not needed.
+func (s *Store) Snapshot() Snapshot {
+	s.epoch++
+	return s.state
+}
+
+// Put adds n, or replaces the node with its ID, and reports whether anything
+// changed. The ID must have from 1 to MaxIDBytes bytes. Put keeps none of n's
+// memory.
+func (s *Store) Put(n *muster.Node) (changed bool) {
 	if s.state.scratch == nil {
 		s.state.seed, s.state.scratch = maphash.MakeSeed(), new(sync.Pool)
 	}
-}
-
-// Snapshot returns the state after every change that has finished.
-func (s *Store) Snapshot() *Snapshot {
-	if snap := s.published.Load(); snap != nil {
-		return snap
-	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	s.publishing.Lock()
-	defer s.publishing.Unlock()
-	if s.published.Load() == nil {
-		s.epoch++
-		s.published.Store(new(s.state))
-	}
-	return s.published.Load()
-}
-
-// Put adds n, or replaces the node with its ID. The ID must have from 1 to
-// MaxIDBytes bytes. Put keeps none of n's memory.
-func (s *Store) Put(n *muster.Node) {
-	s.lock()
-	defer s.mu.Unlock()
 	slot, known := s.state.Slot(n.ID)
 	if !known {
 		slot = s.slots.take()
@@ -84,14 +59,12 @@ func (s *Store) Put(n *muster.Node) {
 		s.setID(slot, n.ID)
 	}
 	s.fields = fields.Append(s.fields[:0], n)
-	s.replace(slot, s.fields)
-	clear(s.fields)
+	defer clear(s.fields)
+	return s.replace(slot, s.fields)
 }
 
 // Delete removes a node, and reports whether it was there.
 func (s *Store) Delete(id string) bool {
-	s.lock()
-	defer s.mu.Unlock()
 	slot, known := s.state.Slot(id)
 	if known {
 		s.replace(slot, nil)
@@ -103,7 +76,7 @@ func (s *Store) Delete(id string) bool {
 }
 
 // replace gives a slot new fields, and touches only the columns that differ.
-func (s *Store) replace(slot uint32, all []fields.Field) {
+func (s *Store) replace(slot uint32, all []fields.Field) (changed bool) {
 	s.before = s.before[:0]
 	for r := s.state.rows.Get(slot); r != ""; {
 		var c cell
@@ -113,7 +86,6 @@ func (s *Store) replace(slot uint32, all []fields.Field) {
 	}
 	defer clear(s.before)
 
-	changed := false
 	s.rare, s.coded = s.rare[:0], s.coded[:0]
 	for i := range all {
 		f := &all[i]
@@ -141,13 +113,11 @@ func (s *Store) replace(slot uint32, all []fields.Field) {
 			changed = true
 		}
 	}
-	if !changed {
-		return
+	if changed {
+		s.rare = append(s.rare, s.coded...)
+		s.state.rows.Set(s.epoch, slot, row(s.rare))
 	}
-
-	s.rare = append(s.rare, s.coded...)
-	s.state.rows.Set(s.epoch, slot, row(s.rare))
-	s.published.Store(nil)
+	return changed
 }
 
 // claimed stands for the column of a cell that is dealt with, or is not there.

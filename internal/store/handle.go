@@ -1,0 +1,28 @@
+package store
+
+// A Handle hides a Set inside a public type. Embedded under an unexported name,
+// it adds nothing to that type's API, yet every package of this module can reach
+// the Set through [Open] and [Wrap].
+type Handle struct{ set Set }
+
+// SetIn is [Open] for the package that embeds h, and is cheaper to inline.
+func SetIn(h Handle) Set { return h.set }
+
+// Handle returns the Handle for s.
+func (s Set) Handle() Handle { return Handle{s} }
+
+func (h Handle) open() Set   { return h.set }
+func (h *Handle) fill(s Set) { h.set = s }
+
+// Open returns the Set in a value that embeds a [Handle].
+func Open[T interface{ open() Set }](public T) Set { return public.open() }
+
+// Wrap returns a value of a type that embeds a [Handle], with s in it.
+func Wrap[T any, P interface {
+	*T
+	fill(Set)
+}](s Set) T {
+	var public T
+	P(&public).fill(s)
+	return public
+}
