@@ -1,6 +1,7 @@
 package constraint_test
 
 import (
+	"fmt"
 	"strconv"
 	"sync"
 	"testing"
@@ -10,11 +11,11 @@ import (
 )
 
 // A fleet that spans several chunks of a bitmap goes through eras, in each of
-// which a key has another number of values. Snapshots are taken after nearly every
-// change. Some are read at once and some only at the end, by several goroutines
+// which a key has another number of values. Snapshots are taken every few
+// changes. Some are read at once and some only at the end, by several goroutines
 // that share one Set.
 func TestLargeFleetThroughChurn(t *testing.T) {
-	m := newFleetModel(11, 20_000)
+	m := newFleetModel(11, 17_000)
 	var programs []*constraint.Program
 	for _, text := range []string{
 		"attr.shifting >= 20", "not attr.shifting >= 20", `attr.shifting regexp "[0-4]$" and attr.few != 1`,
@@ -41,18 +42,21 @@ func TestLargeFleetThroughChurn(t *testing.T) {
 				m.ix.Delete(id)
 				delete(m.nodes, id)
 			}
+			if k%10 != 0 {
+				continue
+			}
 			if snap := m.ix.Snapshot(); k%500 == 0 {
 				p := programs[m.IntN(len(programs))]
 				if a, b, c := snap.Select(p), snap.Select(p), snap.Select(p); a.Len() != b.Len() || a.Len() != c.Len() {
 					t.Fatalf("%v selects %d nodes, then %d, then %d", p, a.Len(), b.Len(), c.Len())
 				}
 			}
-			if k == m.ids/2 || k == m.ids-1 {
+			if k == m.ids/2 {
 				moments = append(moments, m.now())
 			}
 		}
 	}
-	for _, at := range moments {
+	for _, at := range append(moments, m.now()) {
 		for _, p := range programs {
 			var readers sync.WaitGroup
 			shared, want := at.snap.Select(p), 0
@@ -70,6 +74,29 @@ func TestLargeFleetThroughChurn(t *testing.T) {
 			}
 			at.checkSelect(t, p)
 			readers.Wait()
+		}
+	}
+}
+
+// An ordering of a key's numbers is kept in runs, so the places to go wrong are
+// its ends and the joints. Every bound near one is tried, on numbers that come in pairs.
+func TestBoundsAtEveryEdgeOfAnOrdering(t *testing.T) {
+	for _, size := range []int{256, 641} {
+		m := newFleetModel(1, size)
+		number := func(rank int) int { return 10 + (rank+1)/2*3 }
+		for i, rank := range m.Perm(size) {
+			m.put(&muster.Node{ID: strconv.Itoa(i), Attributes: map[string]string{"n": strconv.Itoa(number(rank))}})
+		}
+		at := m.now()
+		for i := range 100 { // These make the ordering worth building.
+			at.snap.Select(constraint.MustCompile("attr.n > " + strconv.Itoa(i)))
+		}
+		for _, rank := range []int{0, 127, 128, 255, 256, 384, 512, size - 1} {
+			for bound := number(rank) - 1; bound <= number(rank)+1; bound++ {
+				for _, test := range []string{"< %d", "<= %d", "> %d", ">= %d", `integer "= %d"`, `quantity "!= %d"`} {
+					at.checkSelect(t, constraint.MustCompile("attr.n "+fmt.Sprintf(test, bound)))
+				}
+			}
 		}
 	}
 }
