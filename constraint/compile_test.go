@@ -82,7 +82,12 @@ func TestCompileLimits(t *testing.T) {
 	for range 17 {
 		patterns = append(patterns, leftOpRight("${meta.a}", "regexp", strings.Repeat("a{1000}", 64)))
 	}
-	for name, e := range map[string]constraint.Expr{"loop": loop, "doubled": doubled, "patterns": patterns} {
+	for name, e := range map[string]constraint.Expr{
+		"loop": loop, "doubled": doubled, "patterns": patterns,
+		"named classes":  leftOpRight("${meta.a}", "regexp", strings.Repeat(`\pL`, 1000)),
+		"folded ranges":  leftOpRight("${meta.a}", "regexp", "(?i)"+strings.Repeat(`[B-\x{1E942}]`, 100)),
+		"nested pattern": leftOpRight("${meta.a}", "regexp", strings.Repeat("(", 2000)+strings.Repeat(")", 2000)),
+	} {
 		if _, err := constraint.Compile(e); !errors.Is(err, muster.ErrLimit) {
 			t.Errorf("%s: got %.200v, want muster.ErrLimit", name, err)
 		}

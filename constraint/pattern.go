@@ -11,10 +11,11 @@ import (
 
 	"github.com/muster/muster"
 	"github.com/muster/muster/internal/dfa"
+	"github.com/muster/muster/internal/patternsize"
 )
 
 // The limits on regular expressions. A pattern's size is its length with every
-// counted repetition written out.
+// counted repetition and Unicode class written out.
 const (
 	maxPatternSize  = 1 << 16
 	maxPatternsSize = 1 << 20 // For all those of one Program.
@@ -22,15 +23,15 @@ const (
 
 // compilePattern returns the test for a regular expression, and adds its size to total.
 func compilePattern(pattern string, total *int) (func(string) bool, error) {
-	size := len(pattern)
-	if size <= maxPatternSize && strings.Contains(pattern, "{") {
+	size, classes := len(pattern), patternsize.Classes(pattern)
+	if size+classes <= maxPatternSize && strings.Contains(pattern, "{") {
 		if re, err := syntax.Parse(pattern, syntax.Perl); err == nil {
-			size = max(size, expandedSize(re))
+			size = max(size, patternsize.Expanded(re))
 		}
 	}
-	if size > maxPatternSize {
-		return nil, fmt.Errorf("%w: the pattern's size is %d with its repetitions written out, and the most is %d",
-			muster.ErrLimit, size, maxPatternSize)
+	if size += classes; size > maxPatternSize {
+		return nil, fmt.Errorf("%w: the pattern's size is %d with its repetitions and Unicode classes written out, "+
+			"and the most is %d", muster.ErrLimit, size, maxPatternSize)
 	}
 	if *total += size; *total > maxPatternsSize {
 		return nil, fmt.Errorf("%w: the patterns' sizes add up to more than %d", muster.ErrLimit, maxPatternsSize)
@@ -42,23 +43,12 @@ func compilePattern(pattern string, total *int) (func(string) bool, error) {
 	return dfa.New(re).Match, nil
 }
 
-func expandedSize(re *syntax.Regexp) int {
-	size := 0
-	for _, sub := range re.Sub {
-		size += expandedSize(sub)
-	}
-	switch re.Op {
-	case syntax.OpLiteral:
-		return len(re.Rune)
-	case syntax.OpRepeat:
-		return size * max(re.Min, re.Max, 1)
-	}
-	return size + 1
-}
-
 func patternError(pattern string, err error) error {
 	fault, cure := safe(clip(err.Error())), `the syntax is Go's, in which a backslash makes a sign literal`
 	if e, ok := errors.AsType[*syntax.Error](err); ok {
+		if e.Code == syntax.ErrLarge || e.Code == syntax.ErrNestingDepth {
+			return fmt.Errorf("%w: the pattern is refused: %s", muster.ErrLimit, e.Code)
+		}
 		fault = fmt.Sprintf("%s at %s", e.Code, quoted(e.Expr))
 	}
 	switch {
