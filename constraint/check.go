@@ -28,7 +28,8 @@ type Verdict struct {
 	// Target is what the test reads, such as "meta.disk", "taints" or "driver
 	// docker". It is empty for a test that only combines its Parts.
 	Target string `json:"target,omitempty"`
-	// Want is what the test asks of Target, such as "ssd" or ">= 8".
+	// Want is what the test asks of Target, such as "ssd" or ">= 8". A long
+	// value or list is cut short.
 	Want string `json:"want,omitempty"`
 	// Have is the node's value, exactly as it is there, so it may hold any bytes.
 	Have string `json:"have,omitempty"`
@@ -64,24 +65,26 @@ func (p *Program) Check(n *muster.Node) Report {
 	}
 	r := Report{Fits: true, Verdicts: make([]Verdict, len(p.tests))}
 	for i := range p.tests {
-		r.Verdicts[i] = p.tests[i].verdict(n)
+		r.Verdicts[i] = p.tests[i].verdict(n, wording{tests: true})
 		r.Fits = r.Fits && r.Verdicts[i].Holds
 	}
 	return r
 }
 
-// verdict judges n, of which it touches only what t's leaves read.
-func (t *term) verdict(n *muster.Node) Verdict { return t.explain(n, false) }
+// A wording says how a verdict is to be written.
+type wording struct {
+	tests   bool // Fill in Test, which costs as much as the test is long.
+	negated bool // The term is under an odd number of nots, so its opposite is wanted.
+}
 
-// explain judges t. Under an odd number of nots the opposite of t is wanted, and
-// negated words the reason so.
-func (t *term) explain(n *muster.Node, negated bool) Verdict {
+// verdict judges n, of which it touches only what t's leaves read.
+func (t *term) verdict(n *muster.Node, w wording) Verdict {
 	var v Verdict
 	switch t.kind {
 	case termLeaf:
-		v = t.explainLeaf(n, negated)
+		v = t.explainLeaf(n, w.negated)
 	case termNot:
-		kid := t.kids[0].explain(n, !negated)
+		kid := t.kids[0].verdict(n, wording{w.tests, !w.negated})
 		if v = kid; kid.Target == "" {
 			v.Parts = []Verdict{kid}
 		} else {
@@ -92,7 +95,7 @@ func (t *term) explain(n *muster.Node, negated bool) Verdict {
 		decisive := t.kind == termOr
 		v.Holds = !decisive
 		for i := range t.kids {
-			part := t.kids[i].explain(n, negated)
+			part := t.kids[i].verdict(n, w)
 			if v.Parts = append(v.Parts, part); part.Holds == decisive {
 				v.Holds = decisive
 			}
@@ -101,7 +104,9 @@ func (t *term) explain(n *muster.Node, negated bool) Verdict {
 			v.Reason = constantReason(t.expr, v.Holds)
 		}
 	}
-	v.Test = t.expr.String()
+	if w.tests {
+		v.Test = t.expr.String()
+	}
 	return v
 }
 
@@ -201,15 +206,20 @@ func wanted(e Expr, l *leaf, n *muster.Node) string {
 	c, ok := e.(Constraint)
 	if !ok {
 		in, _ := e.(In)
-		return "in " + listText(in.Values, operandText)
+		first := in.Values[:min(len(in.Values), maxReasons)]
+		texts := make([]string, len(first))
+		for i, value := range first {
+			texts[i] = operandText(clip(value))
+		}
+		return "in (" + listSome(texts, len(in.Values)) + ")"
 	}
-	right := literalText(l.text)
+	right := literalText(clip(l.text))
 	if l.reads == readsTwoKeys {
 		right = operandText(c.Right) + " (" + valueText(l.b.read(n)) + ")"
 	}
 	switch {
 	case l.flipped:
-		return c.String()
+		return Constraint{clip(c.Left), c.Op, c.Right}.String()
 	case l.op == opIsSet:
 		return "set"
 	case l.op == opIsNotSet:
@@ -219,7 +229,7 @@ func wanted(e Expr, l *leaf, n *muster.Node) string {
 	case l.op == opNotEqual:
 		return "not " + right
 	case l.op.takesRange():
-		return string(c.Op) + " " + safe(l.text)
+		return string(c.Op) + " " + safe(clip(l.text))
 	}
 	return string(c.Op) + " " + right
 }

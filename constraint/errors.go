@@ -55,8 +55,11 @@ func (e *ParseError) Error() string {
 	return fmt.Sprintf("column %d: %s", e.Column, e.Reason)
 }
 
-// Unwrap returns [muster.ErrLimit] if that is the cause, or else nil.
-func (e *ParseError) Unwrap() error { return e.err }
+// Unwrap returns the fault as a [*muster.FieldError], which wraps
+// [muster.ErrLimit] if that is the cause.
+func (e *ParseError) Unwrap() error {
+	return &muster.FieldError{Line: e.Line, Column: e.Column, Reason: e.Reason, Err: e.err}
+}
 
 // Excerpt returns two lines that are safe for a terminal: the text around the
 // fault, and a caret under it.

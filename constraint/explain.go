@@ -2,7 +2,6 @@ package constraint
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -125,8 +124,8 @@ func (s Step) Causes() []Cause {
 	var members [][]store.Set
 	places := map[[2]string]int{}
 	eachAlike(refused, s.term.columns(), nil, func(set store.Set, sample *muster.Node) {
-		v := s.term.verdict(sample)
-		v.Parts = nil
+		v := s.term.verdict(sample, wording{})
+		v.Test, v.Parts = s.Test, nil
 		i, seen := places[[2]string{v.Reason, v.Have}]
 		if !seen {
 			i, places[[2]string{v.Reason, v.Have}] = len(causes), len(causes)
@@ -195,18 +194,27 @@ func eachAlike(set store.Set, columns []fields.Key, shared []fields.Field, visit
 }
 
 // MarshalJSON implements [json.Marshaler]. The keys are "test", "refused",
-// which is a count, "left" and "causes", which list the nodes.
+// which is a count, "left" and "causes", which list the nodes and do not repeat
+// the test.
 func (s Step) MarshalJSON() ([]byte, error) {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false) // Tests are full of < and >; the caller's encoder decides.
-	err := enc.Encode(struct {
+	type cause struct {
+		Target string `json:"target,omitempty"`
+		Want   string `json:"want,omitempty"`
+		Have   string `json:"have,omitempty"`
+		Absent bool   `json:"absent,omitempty"`
+		Reason string `json:"reason"`
+		Nodes  Set    `json:"nodes"`
+	}
+	var causes []cause
+	for _, c := range s.Causes() {
+		causes = append(causes, cause{c.Target, c.Want, c.Have, c.Absent, c.Reason, c.Nodes})
+	}
+	return marshalUnescaped(struct {
 		Test    string  `json:"test"`
 		Refused int     `json:"refused"`
 		Left    int     `json:"left"`
-		Causes  []Cause `json:"causes,omitempty"`
-	}{s.Test, s.Refused.Len(), s.Left, s.Causes()})
-	return []byte(b.String()), err
+		Causes  []cause `json:"causes,omitempty"`
+	}{s.Test, s.Refused.Len(), s.Left, causes})
 }
 
 // shownCauses is the most causes of one step that String lists.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -167,5 +168,40 @@ no node passes this test:
   node.unique.id = x: without it, other tests still refuse the 100 nodes left`
 	if !strings.HasSuffix(e.String(), want) || e.Steps[0].Refused.String() != "n00, n01, n02, n03, n04 and 95 more" {
 		t.Errorf("%v\n%v", e, e.Steps[0].Refused)
+	}
+}
+
+// A list of nodes to run on refuses every other node for a value of its own.
+func TestCausesDoNotRepeatALongTest(t *testing.T) {
+	var nodes []*muster.Node
+	var others []string
+	for i := range 1000 {
+		nodes, others = append(nodes, &muster.Node{ID: fmt.Sprint("n", i)}), append(others, fmt.Sprint("other", i))
+	}
+	snap, long := indexOf(nodes...), strings.Join(others, ",")
+	for _, e := range []constraint.Expr{
+		constraint.In{Left: "${node.unique.id}", Values: others},
+		constraint.Not{Expr: leftOpRight("${node.unique.id}", "!=", long)},
+		constraint.Or{leftOpRight("${node.unique.id}", "set_contains_any", long), leftOpRight(long, "<", "${node.unique.id}")},
+	} {
+		p, err := constraint.Compile(e)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		causes := snap.Explain(p).Steps[0].Causes()
+		runtime.ReadMemStats(&after)
+		data, err := json.Marshal(snap.Explain(p))
+		if each := int(after.TotalAlloc-before.TotalAlloc) / len(nodes); len(causes) != len(nodes) || each > len(long) {
+			t.Errorf("%.40v: %d causes took %d bytes each", e, len(causes), each)
+		}
+		if err != nil || len(data) > 500*len(nodes) {
+			t.Errorf("%.40v: %d bytes of JSON, %v", e, len(data), err)
+		}
+	}
+	want := "node.unique.id is n0, wanted in (other0, other1, other2, other3, other4, other5, other6, other7 and 992 more)"
+	if got := constraint.MustCompile("node.unique.id in (" + long + ")").Check(nodes[0]).String(); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

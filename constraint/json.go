@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/muster/muster"
 )
@@ -37,36 +38,44 @@ func (r Requirements) MarshalJSON() ([]byte, error) {
 	for _, a := range r.Affinities {
 		j.Affinities = append(j.Affinities, affinityJSON{a.Expr.String(), a.Weight})
 	}
-	// Whether ">" is escaped is left to the caller's encoder.
+	return marshalUnescaped(j)
+}
+
+// marshalUnescaped leaves it to the caller's encoder whether "<" and ">", of which
+// tests are full, are escaped.
+func marshalUnescaped(v any) ([]byte, error) {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
-	err := enc.Encode(j)
+	err := enc.Encode(v)
 	return bytes.TrimSpace(b.Bytes()), err
 }
 
 // UnmarshalJSON implements [json.Unmarshaler]. It replaces all of r, or nothing
 // if the result would not be valid. It refuses an unknown key, since to skip one
-// would admit nodes that the writer meant to keep out.
+// would admit nodes that the writer meant to keep out. Each fault is a
+// [*muster.FieldError].
 func (r *Requirements) UnmarshalJSON(data []byte) error {
 	var j *requirementsJSON
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
-	if err := dec.Decode(&j); err != nil || j == nil {
+	if err := dec.Decode(&j); err != nil {
 		return requirementsError(err)
+	} else if j == nil {
+		return nil
 	}
 	read := Requirements(j.plainRequirements)
 	for i, text := range j.Constraints {
 		e, err := Parse(text)
 		if err != nil {
-			return fmt.Errorf("constraints[%d]: %w", i, err)
+			return &muster.FieldError{Path: fmt.Sprintf("constraints[%d]", i), Reason: err.Error(), Err: err}
 		}
 		read.Constraints = append(read.Constraints, e)
 	}
 	for i, a := range j.Affinities {
 		e, err := Parse(a.Expr)
 		if err != nil {
-			return fmt.Errorf("affinities[%d].expr: %w", i, err)
+			return &muster.FieldError{Path: fmt.Sprintf("affinities[%d].expr", i), Reason: err.Error(), Err: err}
 		}
 		read.Affinities = append(read.Affinities, Affinity{e, a.Weight})
 	}
@@ -81,9 +90,9 @@ func (r *Requirements) UnmarshalJSON(data []byte) error {
 func requirementsError(err error) error {
 	e, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
-		return err
+		return &muster.FieldError{Reason: clip(strings.TrimPrefix(err.Error(), "json: ")), Err: err}
 	}
-	path := string(bytes.TrimPrefix([]byte(e.Field), []byte("plainRequirements.")))
+	path := strings.TrimPrefix(e.Field, "plainRequirements.")
 	want := e.Type.Kind().String()
 	switch want {
 	case "struct":

@@ -19,7 +19,7 @@ type Requirements struct {
 	// count for Distinct and Spreads.
 	Job   string `json:"job,omitempty"`
 	Group string `json:"group,omitempty"`
-	// Count is the number of copies wanted. Spreads' targets are shares of it.
+	// Count is the number of copies wanted. A Spread's Shares are parts of it.
 	Count int `json:"count,omitempty"`
 
 	// Ready waives parts of the readiness check. For Kubernetes' meaning, allow

@@ -70,7 +70,8 @@ func TestBadStoredRequirements(t *testing.T) {
 		`{"job": "x", "tolerations": [{"op": "In"}]}`: `tolerations[0].op`,
 	} {
 		r := constraint.Requirements{Job: "kept"}
-		if err := json.Unmarshal([]byte(text), &r); err == nil || !strings.Contains(err.Error(), want) || r.Job != "kept" {
+		err := json.Unmarshal([]byte(text), &r)
+		if _, ok := errors.AsType[*muster.FieldError](err); !ok || !strings.Contains(err.Error(), want) || r.Job != "kept" {
 			t.Errorf("%s: got %v and job %q, want %s", text, err, r.Job, want)
 		}
 	}
