@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,15 +61,15 @@ func (e *explainRun) run(ctx context.Context, con *console, args []string) (stat
 	if err != nil {
 		return statusError, err
 	}
-	ix := constraint.NewIndex()
+	fleet, err := indexOf(nodes)
+	if err != nil {
+		return statusError, err
+	}
 	e.names = make(map[string]string, len(nodes))
-	for i, n := range nodes {
-		if err := ix.Put(n); err != nil {
-			return statusError, fmt.Errorf("node %d: %w", i+1, err)
-		}
+	for _, n := range nodes {
 		e.names[n.ID] = nodeName(n)
 	}
-	fleet, st := ix.Snapshot(), statusYes
+	st := statusYes
 	results := make([]explainResult, len(workloads))
 	for i, w := range workloads {
 		w.warnOfUnjudged(con)

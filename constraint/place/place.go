@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/muster/muster"
 	"github.com/muster/muster/constraint"
 	"github.com/muster/muster/internal/store"
 )
@@ -42,14 +43,21 @@ func (e *ShortageError) Error() string {
 // fewCopies is how many are cheaper to place by a search each than by a queue.
 const fewCopies = 8
 
+// maxCopies bounds one call of Place, as without a rule or Room the nodes never run out.
+const maxCopies = 1_000_000
+
 // Place places n more copies, each on the node that [Planner.Top] would name
 // first, and counts each before it places the next. For many copies it sorts the
 // nodes into queues once. After that a copy's cost does not follow the nodes, but
 // the number of affinity scores and of values of each spread but the widest.
 //
 // If the nodes run out, Place returns the copies that it did place, which stay
-// counted, and a [*ShortageError]. [Planner.Remove] takes them back.
+// counted, and a [*ShortageError]. [Planner.Remove] takes them back. For more
+// than a million copies it places none, and returns [muster.ErrLimit].
 func (p *Planner) Place(n int) ([]Placement, error) {
+	if n > maxCopies {
+		return nil, fmt.Errorf("%w: %d copies at once, and the most is %d", muster.ErrLimit, n, maxCopies)
+	}
 	var placed []Placement
 	full := map[uint32]bool{}
 	next := func() (uint32, bool) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +92,13 @@ func TestShortage(t *testing.T) {
 		if got := p.Check("c").String(); got != "the node has no room" {
 			t.Error(got)
 		}
+	}
+}
+
+func TestTooManyCopies(t *testing.T) {
+	p := newPlanner(t, []*muster.Node{{ID: "a"}}, constraint.Requirements{Count: math.MaxInt}, place.Options{})
+	if placed, err := p.Place(p.Missing()); len(placed) > 0 || !errors.Is(err, muster.ErrLimit) || p.Missing() != math.MaxInt {
+		t.Errorf("placed %d: %v", len(placed), err)
 	}
 }
 

@@ -19,6 +19,11 @@ import (
 // read something that changed can wake any work. So a change costs about as much
 // as its answer is long, and not as much as the list.
 //
+// It goes by programs alone. Work that waits for room or for a distinct rule may
+// already fit a node by its program, so no change to that node wakes it, not even
+// one that gives the node the rule's target. Try such work again when a copy stops
+// or a node that it fits changes.
+//
 // The zero Waitlist is empty. It is safe for concurrent use, and must not be
 // copied after its first use.
 type Waitlist struct {
