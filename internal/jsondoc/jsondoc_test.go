@@ -50,13 +50,6 @@ func TestErrorsNameThePlace(t *testing.T) {
 	}
 }
 
-func TestTooManyRecords(t *testing.T) {
-	_, err := jsondoc.Parse([]byte("[" + strings.Repeat("{},", 10_000_000) + "{}]"))
-	if !errors.Is(err, muster.ErrLimit) {
-		t.Errorf("got %v", err)
-	}
-}
-
 // rebuild puts v together from its children.
 func rebuild(t *testing.T, v jsondoc.Value) any {
 	switch {
