@@ -102,15 +102,19 @@ func (s Set) IDs() iter.Seq[string] {
 				return
 			}
 		}
-		for w, word := range s.words() {
-			if word == 0 {
+		mask := s.words()
+		for p := range len(mask) / idPageWords {
+			words := (*[idPageWords]uint64)(mask[p*idPageWords:])
+			if *words == [idPageWords]uint64{} {
 				continue
 			}
-			page := s.snap.ids.Get(uint32(w) / idPageWords)
-			text, ends := page.text, (*[65]uint32)(page.ends[w%idPageWords*64:])
-			for ; word != 0; word &= word - 1 {
-				if i := bits.TrailingZeros64(word) % 64; !yield(text[ends[i]:ends[i+1]]) {
-					return
+			page := s.snap.ids.Get(uint32(p))
+			for w, word := range words {
+				text, ends := page.text, (*[65]uint32)(page.ends[w*64:])
+				for ; word != 0; word &= word - 1 {
+					if i := bits.TrailingZeros64(word) & 63; !yield(text[ends[i]:ends[i+1]]) {
+						return
+					}
 				}
 			}
 		}
