@@ -3,6 +3,9 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
+
+	"github.com/muster/muster/spec"
 )
 
 // canaries holds what the canaries are not through with, apart from services.
@@ -43,11 +46,13 @@ func (r *round) surveyCanary(n *node, unavailable string) {
 		}
 	}
 	if w := n.work; w != nil && n.canary {
-		const first = "goes first"
+		const first, unknown = "goes first", "is not fully known"
 		shut(&c.agent, w.agent, first)
+		shut(&c.agent, slices.Contains(w.unknown, string(spec.PartCommit)), unknown)
 		shut(&c.machine, w.reboot || len(w.machine) > 0, first)
-		shut(&c.machine, len(w.unknown) > 0, "is not fully known")
+		shut(&c.machine, len(w.unknown) > 0, unknown)
 		shut(&c.labels, evicts(n), first)
+		shut(&c.labels, slices.Contains(w.unknown, string(spec.PartRegistration)), unknown)
 		for _, step := range w.services {
 			shut(&r.service(step.Service).canary, true, first)
 		}

@@ -18,7 +18,8 @@
 // A desired node is down if it reports that it is not Ready. It is also
 // unavailable if it has no status, is unreachable or is updating, if a service
 // that it should run is not known to be up, or if its [muster.Node] is not ready.
-// All of those count against the policy's budgets.
+// All of those count against the policy's budgets, as does a registered node that
+// is not desired while it is updating.
 //
 // Rebooting, updating, restarting or stopping something, and adding a NoExecute
 // taint, disrupt a node. They need room in every budget. A node that is down has
@@ -42,6 +43,7 @@
 //
 //   - A cluster is bootstrapped on one node, and only if every node is known to
 //     have no data.
+//   - A node that is not desired stays registered until it is known to be no member.
 //   - Stopped members are started without a quorum, as that is how it returns.
 //     Nothing else is done to a voter until it has.
 //   - There is one change of membership at a time: first remove a member that is

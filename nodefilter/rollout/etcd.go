@@ -45,7 +45,8 @@ type quorum struct {
 	byNode   map[string]*member
 	voters   int
 	unsound  ledger  // the voters that cannot be counted on
-	unplaced *member // a member in sync whose node is not known
+	homeless *member // a member whose node is not known
+	unplaced *member // one of those that is in sync
 	updating *member // one whose node is being updated
 	joining  *member // a learner whose node answers
 	wanted   int     // the nodes that list etcd
@@ -53,6 +54,7 @@ type quorum struct {
 	growing   bool   // a wanted node is not yet a voter
 	changing  string // this round's change of membership
 	disrupted string // the node whose member this round disrupts
+	outage    bool   // that stops etcd
 }
 
 func majority(voters int) int { return voters/2 + 1 }
@@ -64,7 +66,7 @@ func newQuorum(f *nodefilter.Filter, state *spec.Etcd) quorum {
 		if n, ok := f.Node(listed.Node); ok {
 			m.node, q.byNode[n.ID] = n, m
 			m.status, m.known = n.Service(etcd)
-		} else if m.InSync {
+		} else if q.homeless = m; m.InSync {
 			q.unplaced = m
 		}
 		q.members = append(q.members, m)
@@ -129,6 +131,22 @@ func (q *quorum) mayBeMember() obstacle {
 	return obstacle{}
 }
 
+// needsRecord says why an undesired node must stay registered, if that is so.
+// Without its record nobody may ask it, and should etcd then fail, it would be
+// bootstrapped anew beside the node's data.
+func (q *quorum) needsRecord(n nodefilter.Node) obstacle {
+	switch status, known := n.Service(etcd); {
+	case q.wanted == 0, known && !status.HasData:
+	case !q.healthy || q.members == nil:
+		return obstacle{Unknown, "etcd is not known to be healthy, and its data may be on this node"}
+	case q.byNode[n.ID] != nil:
+		return obstacle{Dependency, "its member must be removed from etcd first"}
+	case q.homeless != nil:
+		return obstacle{Dependency, fmt.Sprintf("it may be the member at %s, which must be removed from etcd first", q.homeless)}
+	}
+	return obstacle{}
+}
+
 // involves reports whether taking n down may take a member with it.
 func (q *quorum) involves(n *node) bool {
 	status, known := n.Service(etcd)
@@ -136,7 +154,8 @@ func (q *quorum) involves(n *node) bool {
 	if known {
 		return status.Running || m != nil && m.InSync
 	}
-	return m != nil || n.WantsMember() && (q.observed || q.wanted > 0)
+	// Without a list, a node that was a member may still be one.
+	return m != nil || n.WantsMember() && (q.observed || q.wanted > 0) || q.wanted > 0 && q.members == nil
 }
 
 // spare says why n's etcd may not go down now, if that is so.
@@ -178,7 +197,8 @@ func (q *quorum) spare(n *node, consent bool) obstacle {
 
 // take records that a step takes n's etcd down.
 func (q *quorum) take(n *node) {
-	if q.involves(n) && q.byNode[n.ID] != nil {
+	if m := q.byNode[n.ID]; m != nil && q.involves(n) {
 		q.disrupted = n.ID
+		q.outage = !m.Learner && m.sound() && q.voters-1 < majority(q.voters)
 	}
 }

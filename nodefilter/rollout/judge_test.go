@@ -24,8 +24,13 @@ func (w *world) judge(plan rollout.Plan) error {
 		if s.Node != "" && w.machine(s.Node).frozen && w.machine(s.Node).role != retired {
 			return fmt.Errorf("%v: the node allows no change", s)
 		}
+		if s.Action == rollout.Deregister {
+			if m := w.machine(s.Node); w.peerOn(m) != nil && w.peerOn(m).id == m.data {
+				return fmt.Errorf("%v: forgets etcd's data", s)
+			}
+		}
 	}
-	return errors.Join(w.judgeQuorum(plan.Steps), w.judgeBudgets(plan.Steps), w.judgeOrder(plan.Steps))
+	return errors.Join(w.judgeQuorum(plan.Steps), w.judgeBudgets(plan.Steps), w.judgeNeeds(plan.Steps), w.judgeCanaries(plan.Steps))
 }
 
 // stops reports whether s interrupts the service, or any if that is "".
@@ -97,28 +102,60 @@ func (w *world) judgeQuorum(all []rollout.Step) error {
 	return nil
 }
 
-// hurts reports whether s takes work from a node that has some to lose.
-func (w *world) hurts(s rollout.Step) bool {
-	if !stops(s, "") {
+// disrupts reports whether s interrupts work on its node, if that has any.
+func (w *world) disrupts(s rollout.Step) bool {
+	if s.Member != nil {
 		return false
 	}
 	m := w.machine(s.Node)
-	repair := s.Action == rollout.Restart &&
-		(s.Service == "api" && !w.apiWorks(m) || s.Service == "etcd" && !w.inSync(w.peerOn(m)))
-	return !m.notReady && !repair
+	switch s.Action {
+	case rollout.Relabel:
+		return m.taint != w.goal.taint
+	case rollout.Deregister:
+		return !m.dead && !m.notReady
+	case rollout.Restart:
+		return s.Service == "app" || s.Service == "api" && w.apiWorks(m) || s.Service == "etcd" && w.inSync(w.peerOn(m))
+	}
+	return stops(s, "")
+}
+
+// hurts reports whether s takes work from a node that has some to lose.
+func (w *world) hurts(s rollout.Step) bool {
+	return w.disrupts(s) && !w.machine(s.Node).notReady && !w.machine(s.Node).dead
+}
+
+// apiLasts reports whether m should run the API, and it works all through steps.
+func (w *world) apiLasts(m *machine, steps []rollout.Step) bool {
+	return m.role == control && w.apiWorks(m) && m.underWay == nil &&
+		!slices.ContainsFunc(steps, func(s rollout.Step) bool { return s.Node == m.id && stops(s, "api") })
 }
 
 func (w *world) judgeBudgets(steps []rollout.Step) error {
-	taken := func(m *machine, service string) bool {
-		return slices.ContainsFunc(steps, func(s rollout.Step) bool { return s.Node == m.id && stops(s, service) && w.hurts(s) })
+	changing := func(m *machine) bool {
+		return m.underWay != nil && (m.role != retired || m.registered) ||
+			slices.ContainsFunc(steps, func(s rollout.Step) bool { return s.Node == m.id && w.disrupts(s) })
 	}
-	out := func(m *machine) bool { return m.role != retired && (!w.available(m) || taken(m, "")) }
+	out := func(m *machine) bool { return changing(m) || m.role != retired && !w.available(m) }
 	for _, s := range steps {
-		if !w.hurts(s) {
+		if !w.disrupts(s) {
 			continue
 		}
-		m := w.machine(s.Node)
-		if n := w.count(out); n > *w.policy.MaxUnavailable {
+		m, budget := w.machine(s.Node), *w.policy.MaxUnavailable
+		if budget == 0 {
+			return fmt.Errorf("%v: disrupts while paused", s)
+		}
+		limit := w.policy.Services["api"].MaxUnavailable
+		if limit != nil && m.role == control && stops(s, "api") && w.apiWorks(m) &&
+			w.count(func(o *machine) bool { return o.role == control && !w.apiLasts(o, steps) }) > *limit {
+			return fmt.Errorf("%v: breaks the service's budget", s)
+		}
+		if !w.hurts(s) {
+			if n := w.count(changing); n > budget {
+				return fmt.Errorf("%v: disrupts too many at once, with %d", s, n)
+			}
+			continue
+		}
+		if n := w.count(out); n > budget {
 			return fmt.Errorf("%v: breaks the budget, with %d unavailable", s, n)
 		}
 		for _, d := range w.policy.Domains {
@@ -131,126 +168,74 @@ func (w *world) judgeBudgets(steps []rollout.Step) error {
 				return fmt.Errorf("%v: keeps only %d GPU nodes", s, n)
 			}
 		}
-		apiOut := func(o *machine) bool {
-			return o.role == control && (!w.apiWorks(o) || o.underWay != nil || taken(o, "api"))
+	}
+	return nil
+}
+
+// judgeNeeds checks the order of services. As different nodes' steps may run at
+// once, what a step needs of other nodes must last through the whole plan.
+func (w *world) judgeNeeds(steps []rollout.Step) error {
+	if w.policy.Services == nil {
+		return nil
+	}
+	voters, lasting := w.votes(func(p *peer) bool {
+		return w.inSync(p) && !slices.ContainsFunc(steps, func(s rollout.Step) bool { return s.Node == p.on.id && stops(s, "etcd") })
+	})
+	someAPI := w.count(func(m *machine) bool { return w.apiLasts(m, steps) }) > 0
+	oldAPI := w.count(func(m *machine) bool { return m.role == control && m.api.running && m.api.version != w.goal.api }) > 0
+	for _, s := range steps {
+		if s.Action == rollout.Stop && s.Service == "api" && !someAPI {
+			return fmt.Errorf("%v: stops the last instance", s)
 		}
-		limit := w.policy.Services["api"].MaxUnavailable
-		if limit != nil && m.role == control && stops(s, "api") && w.apiWorks(m) && w.count(apiOut) > *limit {
-			return fmt.Errorf("%v: breaks the service's budget", s)
+		if s.Action != rollout.Start && s.Action != rollout.Restart {
+			continue
+		}
+		switch m := w.machine(s.Node); {
+		case s.Service == "app" && s.Action == rollout.Restart && oldAPI:
+			return fmt.Errorf("%v: goes ahead of the API", s)
+		case s.Service == "api" && 2*lasting <= voters,
+			s.Service == "app" && m.role == control && !w.apiWorks(m),
+			s.Service == "app" && m.role == worker && !someAPI:
+			return fmt.Errorf("%v: lacks what it needs", s)
 		}
 	}
 	return nil
 }
 
-func (w *world) judgeOrder(steps []rollout.Step) error {
-	if w.policy.Services == nil {
-		return nil
+// awaits reports whether the canary c has yet to come through the change of s.
+func (w *world) awaits(s rollout.Step, c *machine) bool {
+	p, wanted := c.process(s.Service)
+	switch {
+	case s.Action == rollout.Restart && !wanted:
+		return false
+	case !w.available(c):
+		return true
 	}
+	switch s.Action {
+	case rollout.Restart:
+		return p.version != w.goal.of(s.Service)
+	case rollout.Stop:
+		return p.running && !wanted
+	case rollout.Relabel:
+		return c.taint != w.goal.taint
+	case rollout.UpdateAgent:
+		return c.agent != w.goal.agent
+	}
+	return c.kernel != w.goal.kernel || c.boot != w.goal.boot
+}
+
+func (w *world) judgeCanaries(steps []rollout.Step) error {
 	for _, s := range steps {
-		if s.Action == rollout.Start && s.Service == "api" && !w.writable() {
-			return fmt.Errorf("%v: lacks what it needs", s)
-		}
-		if !w.hurts(s) {
+		if w.policy.Canary == "" || s.Member != nil || s.Action == rollout.Deregister {
 			continue
 		}
-		oldAPI := func(m *machine) bool { return m.role == control && m.api.running && m.api.version != w.goal.api }
-		if s.Action == rollout.Restart && s.Service == "app" && w.count(oldAPI) > 0 {
-			return fmt.Errorf("%v: goes ahead of the API", s)
-		}
-		pendingCanary := func(m *machine) bool {
-			p, wanted := m.process(s.Service)
-			switch {
-			case !m.canary || m.role == retired || s.Action == rollout.Stop:
-				return false
-			case s.Action == rollout.Restart:
-				return wanted && (p.version != w.goal.of(s.Service) || !w.available(m))
-			}
-			return m.kernel != w.goal.kernel || m.boot != w.goal.boot || !w.available(m)
-		}
-		if w.policy.Canary != "" && !w.machine(s.Node).canary && w.count(pendingCanary) > 0 {
+		m := w.machine(s.Node)
+		// A node that needs a repair needs its agent for that.
+		repair := !w.servicesWork(m) || !w.writable() && m.data != 0 && !m.etcd.running
+		risky := w.hurts(s) || s.Action == rollout.UpdateAgent && !m.notReady && !repair
+		if risky && !m.canary && w.count(func(c *machine) bool { return c.canary && c.role != retired && w.awaits(s, c) }) > 0 {
 			return fmt.Errorf("%v: goes ahead of a canary", s)
 		}
 	}
 	return nil
-}
-
-// excuses returns the causes for which the world truly cannot converge.
-func (w *world) excuses(listAlways bool) (causes []rollout.Cause) {
-	desired := func(is func(*machine) bool) int {
-		return w.count(func(m *machine) bool { return m.role != retired && is(m) })
-	}
-	voters, savable := w.votes(func(p *peer) bool {
-		return p.alive() || p.on.role != retired && !p.on.dead && !p.on.cutOff && !p.on.frozen &&
-			(p.on.data == p.id || listAlways && p.on.role == control && !p.started && p.on.data == 0)
-	})
-	anyData := w.count(func(m *machine) bool { return m.data != 0 }) > 0
-	if (anyData || listAlways && voters > 0) && 2*savable <= voters {
-		causes = append(causes, rollout.Quorum)
-	}
-	if !w.policy.AllowEtcdOutage && desired(func(m *machine) bool { return m.role == control }) <= 2 {
-		causes = append(causes, rollout.Consent)
-	}
-	if desired(func(m *machine) bool { return m.frozen }) > 0 {
-		causes = append(causes, rollout.NotAllowed)
-	}
-	if desired(func(m *machine) bool { return m.dead || m.cutOff }) > 0 || !anyData && w.count(func(m *machine) bool { return m.dead }) > 0 {
-		causes = append(causes, rollout.Unknown)
-	}
-	for _, k := range w.policy.Keep {
-		if desired(func(m *machine) bool { return m.gpu }) <= k.AtLeast {
-			causes = append(causes, rollout.Keep)
-		}
-	}
-	if w.policy.Canary != "" && desired(func(m *machine) bool { return m.canary }) == 0 {
-		causes = append(causes, rollout.Canary)
-	}
-	return causes
-}
-
-// A planner is rollout.Next, or a broken copy.
-type planner func(rollout.Input) (rollout.Plan, error)
-
-// round makes a plan and judges it.
-func (w *world) round(next planner, listAlways bool) (rollout.Plan, error) {
-	plan, err := next(w.observe(listAlways))
-	if err != nil {
-		return plan, err
-	}
-	return plan, w.judge(plan)
-}
-
-// converge follows plans, without faults, until they have no steps. It returns
-// why the world stopped short of its goal, which the plan must name and the truth
-// bear out, or "" if it got there.
-func (w *world) converge(next planner, listAlways bool) (rollout.Cause, error) {
-	for range 300 {
-		if err := w.settle(func() bool { return true }); err != nil {
-			return "", err
-		}
-		plan, err := w.round(next, listAlways)
-		if err != nil {
-			return "", err
-		}
-		for _, s := range plan.Steps {
-			if err := w.apply(s); err != nil {
-				return "", err
-			}
-		}
-		if len(plan.Steps) > 0 {
-			continue
-		}
-		if plan.Converged() != w.asDesired() {
-			return "", fmt.Errorf("the plan is wrong about convergence: %v", plan.Held)
-		} else if plan.Converged() {
-			return "", nil
-		}
-		for _, cause := range w.excuses(listAlways) {
-			if slices.ContainsFunc(plan.Held, func(h rollout.Hold) bool { return h.Cause == cause }) {
-				return cause, nil
-			}
-		}
-		return "", fmt.Errorf("stuck without cause: %q", plan.Held)
-	}
-	plan, _ := next(w.observe(listAlways))
-	return "", fmt.Errorf("does not converge: %q", plan.Steps)
 }

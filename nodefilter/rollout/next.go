@@ -38,6 +38,7 @@ func Next(in Input) (Plan, error) {
 	for i := range r.nodes {
 		r.survey(&r.nodes[i])
 	}
+	r.surveyStrangers()
 	r.planEtcd()
 	for _, controlPlane := range []bool{true, false} {
 		for i := range r.nodes {
@@ -47,10 +48,12 @@ func Next(in Input) (Plan, error) {
 		}
 	}
 	r.planStrangers()
+	r.holdUndermined()
 	r.plan.Warnings = r.policy.misspelt(r.services)
 
 	slices.SortStableFunc(r.plan.Steps, func(a, b Step) int { return strings.Compare(a.Node, b.Node) })
 	slices.SortStableFunc(r.plan.Held, func(a, b Hold) int { return strings.Compare(a.Step.Node, b.Step.Node) })
+	slices.SortFunc(r.plan.Unavailable, func(a, b Unavailable) int { return strings.Compare(a.Node, b.Node) })
 	return r.plan, nil
 }
 

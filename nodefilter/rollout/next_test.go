@@ -56,6 +56,59 @@ func TestNodes(t *testing.T) {
 			c.outdate("a b", "db")
 			c.outdate("0", "web")
 		}, []string{"restart web on 0", "restart db on a", "restart db on b [dependency]"}},
+		{"a start gives way to the restart of the last instance of its need", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.Services = new(9), webNeedsDB
+			c.add("0", "web")
+			c.stop("0", "web")
+			c.outdate("a b", "db")
+		}, []string{"restart db on a", "restart db on b", "start web on 0 [dependency]"}},
+		{"nothing that needs etcd starts beside its outage", func(c cluster) {
+			c.Policy.MaxUnavailable, c.Policy.AllowEtcdOutage = new(9), true
+			c.Policy.Services = policies{"web": {Needs: []string{"etcd"}}}
+			c.add("e", "etcd")
+			c.outdate("e", "etcd")
+			c.stop("a", "web")
+		}, []string{"restart etcd on e", "start web on a [dependency]"}},
+		{"a service that moves does not go down at both ends", func(c cluster) {
+			c.Policy.MaxUnavailable = new(9)
+			unwant(c, "a", "db")
+			c.reboot("b")
+		}, []string{"stop db on a", "reboot b [dependency]"}},
+		{"a node that was not examined may be a voter while the members are unknown", func(c cluster) {
+			c.add("e", "etcd")
+			c.reboot("a")
+			c.Current.Etcd.Members, c.got("a").Services = nil, nil
+		}, []string{"wait for etcd [unknown]", "wait for a [unknown]", "reboot a [unknown]"}},
+		{"a canary whose agent is unknown has not been through", func(c cluster) {
+			c.Policy.Canary = "node.unique.id = b"
+			c.want("a").Commit, c.want("b").Commit, c.got("a").Commit = "2", "2", "1"
+		}, []string{"update-agent a [canary]", "wait for b [unknown]"}},
+		{"nor one whose taints are", func(c cluster) {
+			c.Policy.Canary = "node.unique.id = b"
+			c.want("a").Taints, c.want("b").Taints, c.got("b").Registration = evict, evict, nil
+		}, []string{"relabel a [canary]", "wait for b [unknown]"}},
+		{"an agent with nothing to repair waits for the canaries", func(c cluster) {
+			c.Policy.Canary = "node.unique.id = b"
+			c.Nodes = []*muster.Node{{ID: "a", Readiness: muster.Readiness{Cordoned: true}}, {ID: "b"}}
+			c.want("a").Commit, c.want("b").Commit, c.got("a").Commit, c.got("b").Commit = "2", "2", "1", "1"
+		}, []string{"update-agent b", "update-agent a [canary]"}},
+		{"a stranger on its way out uses the budget", func(c cluster) {
+			c.add("x y")
+			c.undesire("x")
+			c.undesire("y")
+			c.got("y").Updating = true
+			c.reboot("a")
+		}, []string{"reboot a [budget]", "deregister x [budget]", "deregister y [in-progress]"}},
+		{"a stranger keeps its record while it is a member", func(c cluster) {
+			c.add("e x", "etcd")
+			c.undesire("x")
+			c.got("x").Address = "x.example"
+		}, []string{"remove-member x", "deregister x [dependency]"}},
+		{"or may be one", func(c cluster) {
+			c.add("e x", "etcd")
+			c.undesire("x")
+			c.got("x").Services, c.member("x").Name = nil, "old"
+		}, []string{"remove-member x.example", "deregister x [dependency]"}},
 		{"a service that was not examined may be up", func(c cluster) {
 			c.Policy.MaxUnavailable, c.Policy.Services = new(9), policies{"db": {MaxUnavailable: new(1)}}
 			c.reboot("a b")

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/muster/muster/spec"
 )
 
 var (
@@ -57,7 +59,7 @@ func (r *round) planNode(n *node) {
 		o := all
 		// Repairs wait for the agent, and the canaries may wait for those repairs.
 		starts := slices.ContainsFunc(w.services, func(s Step) bool { return s.Action == Start })
-		if !o.holds() && n.state == available && !starts {
+		if !o.holds() && !n.ailing && !starts {
 			o = r.awaitCanaries(n, step)
 		}
 		if r.try(step, o); !all.holds() {
@@ -91,7 +93,7 @@ func (r *round) planNode(n *node) {
 }
 
 func unexamined(n *node) obstacle {
-	if c := n.Current.Registration; c != nil && c.Missing && slices.Equal(n.work.unknown, []string{"registration"}) {
+	if c := n.Current.Registration; c != nil && c.Missing && slices.Equal(n.work.unknown, []string{string(spec.PartRegistration)}) {
 		return obstacle{Dependency, "the node is not registered, so it cannot be labelled"}
 	}
 	return obstacle{Unknown, "the node has not reported its " + strings.Join(n.work.unknown, ", ")}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/muster/muster"
-	"github.com/muster/muster/nodefilter"
 )
 
 func (r *round) planLabels(n *node) {
@@ -38,6 +37,17 @@ func evicts(n *node) bool {
 	return slices.ContainsFunc(n.Desired.Taints, func(t muster.Taint) bool { return t.Effect == muster.NoExecute && !has[t] })
 }
 
+// surveyStrangers charges the budgets for the nodes that are on their way out.
+func (r *round) surveyStrangers() {
+	for stranger := range r.filter.Undesired() {
+		if n := (&node{Node: stranger, state: impaired}); n.Current.Updating && n.registration() != nil {
+			n.given = r.find(n.ID)
+			r.count(n)
+			r.plan.Unavailable = append(r.plan.Unavailable, Unavailable{n.ID, "is being updated"})
+		}
+	}
+}
+
 // planStrangers deregisters the nodes that are not desired. One that is ready
 // may have work on it, so it takes its turn under the budgets.
 func (r *round) planStrangers() {
@@ -51,14 +61,16 @@ func (r *round) planStrangers() {
 			misnamed = r.unregistered()
 		}
 		step := Step{Action: Deregister, Node: n.ID, Reason: "it is not a desired node", Disruptive: n.Current.Ready}
+		needed := r.etcd.needsRecord(stranger)
 		switch id, ok := misnamed[n.ID]; {
 		case len(r.nodes) == 0:
 			r.hold(step, obstacle{Unknown, "no node at all is desired, which is taken for a mistake"})
 		case ok:
 			r.hold(step, obstacle{Dependency, fmt.Sprintf("it is the address of %s, which must register under its ID first", id)})
-		case r.etcd.wanted > 0 && !r.etcd.healthy && mayHaveData(stranger):
-			// Without its record nobody may ask it, and etcd would be bootstrapped anew.
-			r.hold(step, obstacle{Unknown, "etcd is not known to be healthy, and its data may be on this node"})
+		case n.Current.Updating:
+			r.hold(step, absent(n))
+		case needed.holds():
+			r.hold(step, needed)
 		case step.Disruptive:
 			// The node is in no count so far. It enters them as available, and
 			// whether it leaves or not, nothing else may count on it.
@@ -71,11 +83,6 @@ func (r *round) planStrangers() {
 			r.try(step, obstacle{})
 		}
 	}
-}
-
-func mayHaveData(n nodefilter.Node) bool {
-	status, known := n.Service(etcd)
-	return !known || status.HasData
 }
 
 func (r *round) unregistered() map[string]string {

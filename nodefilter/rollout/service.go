@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/muster/muster/nodefilter"
 	"github.com/muster/muster/spec"
 )
 
@@ -20,7 +21,11 @@ func (r *round) planService(n *node, step Step, all obstacle) bool {
 		if o := cmp.Or(all, r.stillNeeded(name)); o.holds() {
 			return r.try(step, o)
 		}
-		return r.disrupt(n, step, false)
+		if !r.disrupt(n, step, false) {
+			return false
+		}
+		r.service(name).reliedOn = step.title()
+		return true
 	case Restart:
 		if name == etcd && r.etcd.members != nil && r.etcd.byNode[n.ID] == nil {
 			return false // It is not a member, and is wiped instead.
@@ -38,7 +43,7 @@ func (r *round) planService(n *node, step Step, all obstacle) bool {
 				return false
 			}
 			for _, need := range r.policy.Services[name].Needs {
-				if need != etcd && !n.Wants(need) {
+				if need != etcd && remote(n.Node, need) {
 					r.service(need).reliedOn = step.title()
 				}
 			}
@@ -59,13 +64,9 @@ func (r *round) planService(n *node, step Step, all obstacle) bool {
 func (r *round) unmet(n *node, name string) obstacle {
 	for _, need := range r.policy.Services[name].Needs {
 		switch {
-		case need == etcd:
-			if !r.etcd.healthy && (r.etcd.observed || r.etcd.wanted > 0) {
-				return obstacle{Dependency, "it needs etcd, which is not known to be healthy"}
-			}
-		case !n.Wants(need):
-			if s := r.service(need); s.wanted > 0 && s.remaining() == 0 {
-				return obstacle{Dependency, fmt.Sprintf("it needs %s, which is or will be down on %s", need, s.down)}
+		case remote(n.Node, need):
+			if o := r.gone(need); o.holds() {
+				return o
 			}
 		case !r.up(n, need):
 			return obstacle{Dependency, fmt.Sprintf("it needs %s, which is not up on this node", need)}
@@ -74,6 +75,46 @@ func (r *round) unmet(n *node, name string) obstacle {
 		}
 	}
 	return obstacle{}
+}
+
+// remote reports whether a need of a service on n is met by the cluster, and not
+// by n itself.
+func remote(n nodefilter.Node, need string) bool { return need == etcd || !n.Wants(need) }
+
+// gone says why the cluster does not meet a need, by the steps so far.
+func (r *round) gone(need string) obstacle {
+	if need != etcd {
+		if s := r.service(need); s.wanted > 0 && s.remaining() == 0 {
+			return obstacle{Dependency, fmt.Sprintf("it needs %s, which is or will be down on %s", need, s.down)}
+		}
+		return obstacle{}
+	}
+	switch q := &r.etcd; {
+	case !q.healthy && (q.observed || q.wanted > 0):
+		return obstacle{Dependency, "it needs etcd, which is not known to be healthy"}
+	case q.outage:
+		return obstacle{Dependency, "it needs etcd, which stops while " + q.disrupted + " is down"}
+	}
+	return obstacle{}
+}
+
+// holdUndermined takes back the steps whose need a later step of this round takes
+// away. They give way, and not the later step, as a service that never starts
+// must not keep what it needs from being mended.
+func (r *round) holdUndermined() {
+	r.plan.Steps = slices.DeleteFunc(r.plan.Steps, func(step Step) bool {
+		if !slices.Contains([]Action{Start, Restart, Bootstrap, Join}, step.Action) {
+			return false
+		}
+		n, _ := r.filter.Node(step.Node)
+		for _, need := range r.policy.Services[step.Service].Needs {
+			if o := r.gone(need); o.holds() && remote(n, need) {
+				r.hold(step, o)
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // awaited returns the first service whose rollout must end before that of name.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/muster/muster/nodefilter/rollout"
@@ -14,9 +13,9 @@ import (
 
 var simulations = flag.Int("simulations", 300, "how many seeded simulations to run")
 
-func servicePolicies() map[string]spec.ServicePolicy {
+func (s simulation) servicePolicies() map[string]spec.ServicePolicy {
 	return map[string]spec.ServicePolicy{
-		"api": {Needs: []string{"etcd"}, CheckHealth: true, MaxUnavailable: new(1)},
+		"api": {Needs: []string{"etcd"}, CheckHealth: true, MaxUnavailable: []*int{nil, new(1), new(2)}[s.rng.IntN(3)]},
 		"app": {Needs: []string{"api"}, After: []string{"api"}},
 	}
 }
@@ -30,7 +29,7 @@ func (s simulation) chance(percent int) bool { return s.rng.IntN(100) < percent 
 
 func newSimulation(seed uint64) simulation {
 	s := simulation{&world{services: []string{"etcd", "api", "app"}}, rand.New(rand.NewPCG(seed, 0))}
-	s.policy = spec.Policy{MaxUnavailable: new(max(1, s.rng.IntN(5))), AllowEtcdOutage: s.chance(60), Services: servicePolicies()}
+	s.policy = spec.Policy{MaxUnavailable: new([]int{1, 1, 2, 3, 4, 10}[s.rng.IntN(6)]), AllowEtcdOutage: s.chance(60), Services: s.servicePolicies()}
 	if s.chance(50) {
 		s.policy.Domains = []spec.DomainBudget{{Target: "node.datacenter", MaxUnavailable: 1 + s.rng.IntN(2)}}
 	}
@@ -46,6 +45,7 @@ func newSimulation(seed uint64) simulation {
 			gpu: s.chance(50), canary: s.chance(25), frozen: s.chance(1),
 		})
 	}
+	s.flat, s.forgets = s.chance(50), s.chance(50)
 	s.chooseControlPlane()
 	if s.chance(80) { // The rest start from nothing.
 		for _, m := range s.machines {
@@ -74,7 +74,7 @@ func (s simulation) chooseControlPlane() {
 
 func (s simulation) changeGoal() {
 	g := &s.goal
-	for _, v := range []*int{&g.etcd, &g.api, &g.app, &g.kernel, &g.agent, &g.boot, &g.label} {
+	for _, v := range []*int{&g.etcd, &g.api, &g.app, &g.kernel, &g.agent, &g.boot, &g.label, &g.taint} {
 		if s.chance(25) {
 			*v++
 		}
@@ -85,17 +85,41 @@ func (s simulation) changeGoal() {
 		s.chooseControlPlane()
 	case s.chance(30) && others > 0:
 		m.role = role(s.rng.IntN(3))
+	case s.chance(30):
+		s.retireSome()
 	}
 }
 
+// retireSome takes machines out of the spec at once, and may move all of etcd.
+func (s simulation) retireSome() {
+	heir := s.machines[s.rng.IntN(len(s.machines))]
+	for _, m := range s.machines {
+		if s.chance(40) {
+			m.role = retired
+		}
+	}
+	heir.role = control
+}
+
+// fault strikes one machine, or at times several in the same way.
 func (s simulation) fault() {
-	m := s.machines[s.rng.IntN(len(s.machines))]
-	switch s.rng.IntN(12) {
+	kind, victims := s.rng.IntN(18), 1
+	if s.chance(15) {
+		victims = len(s.machines)
+	}
+	for range victims {
+		s.strike(s.machines[s.rng.IntN(len(s.machines))], kind)
+	}
+}
+
+func (s simulation) strike(m *machine, kind int) {
+	switch kind {
 	case 0, 1:
 		m.dead, m.vanished, m.underWay = true, s.chance(30), nil
+		m.noNode, m.staleReady = s.chance(50), s.chance(30)
 		m.stopAll()
 	case 2:
-		m.cutOff = true
+		m.cutOff, m.noNode, m.staleReady = true, s.chance(30), s.chance(30)
 	case 3:
 		m.notReady = true
 	case 4:
@@ -110,6 +134,16 @@ func (s simulation) fault() {
 		if p := s.peerOn(m); p != nil {
 			p.lagging = true
 		}
+	case 9, 10:
+		m.noServices = true
+	case 11:
+		m.noCommit = true
+	case 12:
+		m.noRecord = true
+	case 13:
+		m.cordoned = true
+	case 14:
+		m.api.running = false
 	default:
 		m.heal()
 	}
@@ -117,6 +151,7 @@ func (s simulation) fault() {
 
 func (m *machine) heal() {
 	m.dead, m.vanished, m.cutOff, m.notReady, m.apiSick = false, false, false, false, false
+	m.cordoned, m.gaps = false, gaps{forgotten: m.forgotten}
 }
 
 // execute takes some of the steps, with the nodes in any order. Steps fail, take
@@ -161,7 +196,11 @@ func simulate(seed uint64, next planner) (rollout.Cause, error) {
 
 func (s simulation) run(next planner) (rollout.Cause, error) {
 	listAlways, faults := s.chance(50), s.rng.IntN(50)
+	budget := s.policy.MaxUnavailable
 	for range 30 {
+		if s.policy.MaxUnavailable = budget; s.chance(3) {
+			s.policy.MaxUnavailable = new(0)
+		}
 		if s.chance(faults) {
 			s.fault()
 		}
@@ -187,7 +226,30 @@ func (s simulation) run(next planner) (rollout.Cause, error) {
 			m.heal()
 		}
 	}
-	return s.converge(next, listAlways)
+	s.policy.MaxUnavailable = budget
+	cause, err := s.converge(next, listAlways)
+	if cause != "" {
+		// One true cause must not hide a plan that would be stuck without it.
+		s.remedy()
+		_, err = s.converge(next, listAlways)
+	}
+	return cause, err
+}
+
+// remedy does what the manual advises for a plan that has no steps.
+func (s simulation) remedy() {
+	s.policy.AllowEtcdOutage, s.policy.Keep = true, nil
+	for _, m := range s.machines {
+		m.frozen = false
+		if m.dead && s.count(func(o *machine) bool { return o.role == control && o != m }) > 0 {
+			m.role = retired
+		} else {
+			m.heal()
+		}
+	}
+	if s.count(func(m *machine) bool { return m.canary && m.role != retired }) == 0 {
+		s.policy.Canary = ""
+	}
 }
 
 func TestSimulations(t *testing.T) {
@@ -205,95 +267,5 @@ func TestSimulations(t *testing.T) {
 	t.Logf("%d converged; the rest stopped for a true cause: %v", converged, ends)
 	if converged < *simulations/2 {
 		t.Errorf("only %d of %d converged, so the faults are too harsh to show much", converged, *simulations)
-	}
-}
-
-// misled is the planner, given a falsified input.
-func misled(falsify func(*rollout.Input)) planner {
-	return func(in rollout.Input) (rollout.Plan, error) {
-		falsify(&in)
-		return rollout.Next(in)
-	}
-}
-
-// edited is the planner, with its plan changed.
-func edited(edit func(*rollout.Plan)) planner {
-	return func(in rollout.Input) (rollout.Plan, error) {
-		plan, err := rollout.Next(in)
-		edit(&plan)
-		return plan, err
-	}
-}
-
-// heedless is the planner, taking the steps of one kind that it should hold.
-func heedless(action rollout.Action, cause rollout.Cause) planner {
-	return edited(func(p *rollout.Plan) {
-		for _, h := range p.Held {
-			if h.Step.Action == action && h.Cause == cause {
-				p.Steps = append(p.Steps, h.Step)
-			}
-		}
-	})
-}
-
-func eachStatus(edit func(*spec.Current)) planner {
-	return misled(func(in *rollout.Input) {
-		for i := range in.Current.Nodes {
-			edit(&in.Current.Nodes[i])
-		}
-	})
-}
-
-func eachStep(edit func(*rollout.Step)) planner {
-	return edited(func(p *rollout.Plan) {
-		for i := range p.Steps {
-			edit(&p.Steps[i])
-		}
-	})
-}
-
-func TestSimulatorCatchesBrokenPlanners(t *testing.T) {
-	t.Parallel()
-	for _, tt := range []struct {
-		name   string
-		broken planner
-		want   string
-	}{
-		{"has a budget one too large", misled(func(in *rollout.Input) { in.Policy.MaxUnavailable = new(*in.Policy.MaxUnavailable + 1) }), "breaks the budget"},
-		{"ignores zones", misled(func(in *rollout.Input) { in.Policy.Domains = nil }), "breaks the zone's budget"},
-		{"ignores keep", misled(func(in *rollout.Input) { in.Policy.Keep = nil }), "GPU nodes"},
-		{"ignores canaries", misled(func(in *rollout.Input) { in.Policy.Canary = "" }), "ahead of a canary"},
-		{"assumes consent", misled(func(in *rollout.Input) { in.Policy.AllowEtcdOutage = true }), "loses the quorum"},
-		{"overlooks updates under way", eachStatus(func(c *spec.Current) { c.Updating = false }), "breaks the budget"},
-		{"restarts API servers together", heedless(rollout.Restart, rollout.Budget), "breaks the service's budget"},
-		{"ignores the order of services", heedless(rollout.Restart, rollout.Dependency), "ahead of the API"},
-		{"starts services early", heedless(rollout.Start, rollout.Dependency), "lacks what it needs"},
-		{"reboots with a voter down", heedless(rollout.Reboot, rollout.Quorum), "quorum"},
-		{"removes several members", heedless(rollout.RemoveMember, rollout.InProgress), "several changes"},
-		{"bootstraps on a guess", heedless(rollout.Bootstrap, rollout.Unknown), "over existing data"},
-		{"adds voters", eachStep(func(s *rollout.Step) {
-			if s.Action == rollout.AddLearner {
-				s.Member.Learner = false
-			}
-		}), "loses the quorum"},
-		{"wipes in place of starting", eachStep(func(s *rollout.Step) {
-			if s.Action == rollout.Start && s.Service == "etcd" {
-				s.Action = rollout.Wipe
-			}
-		}), "wipes a member"},
-		{"never promotes", edited(func(p *rollout.Plan) {
-			p.Steps = slices.DeleteFunc(p.Steps, func(s rollout.Step) bool { return s.Action == rollout.Promote })
-		}), "stuck without cause"},
-		{"does not say why", edited(func(p *rollout.Plan) { p.Held = nil }), "wrong about convergence"},
-	} {
-		t.Run(tt.name, func(t *testing.T) {
-			t.Parallel()
-			for seed := range uint64(2000) {
-				if _, err := simulate(seed, tt.broken); err != nil && strings.Contains(err.Error(), tt.want) {
-					return
-				}
-			}
-			t.Errorf("no simulation failed with %q", tt.want)
-		})
 	}
 }

@@ -28,6 +28,7 @@ type node struct {
 	work   *work // nil if there is none
 	state  state
 	canary bool
+	ailing bool // a service that it should run is known not to be up
 }
 
 // registration returns n's record in the orchestrator, if it is known to have one.
@@ -64,7 +65,8 @@ type service struct {
 	down   ledger   // where it is not up, or will not be by the steps so far
 	behind ledger   // where it is not up, or is not as desired
 	canary obstacle // set if a canary is not through with it
-	// reliedOn names a restart, on a node without the service, that needs it up.
+	// reliedOn names a step, on a node that does not list the service, that needs
+	// it up.
 	reliedOn string
 }
 
@@ -100,6 +102,8 @@ func (r *round) works(n *node, name string, status *spec.ServiceStatus, s *servi
 // survey finds n's work and state, and enters it into every count.
 func (r *round) survey(n *node) {
 	notUp := r.surveyServices(n)
+	_, examined := n.Service("")
+	n.ailing = examined && notUp != ""
 	r.surveyMachine(n)
 	if registration := n.registration(); registration != nil {
 		if changes := r.rules.DiffRegistration(n.Desired, registration); len(changes) > 0 {
@@ -107,7 +111,7 @@ func (r *round) survey(n *node) {
 		}
 	} else if d := n.Desired; len(d.Labels)+len(d.Annotations)+len(d.Taints) > 0 ||
 		len(r.rules.Owned.Keys) > 0 && n.Current != nil && n.Current.Registration == nil {
-		n.todo().unknown = append(n.todo().unknown, "registration")
+		n.todo().unknown = append(n.todo().unknown, string(spec.PartRegistration))
 	}
 
 	var reason string
@@ -140,7 +144,7 @@ func classify(n *node, notUp string) (state, string) {
 func (r *round) surveyServices(n *node) (notUp string) {
 	_, known := n.Service("")
 	if !known && len(n.Desired.Services)+len(r.rules.Owned.Services) > 0 {
-		n.todo().unknown = append(n.todo().unknown, "services")
+		n.todo().unknown = append(n.todo().unknown, string(spec.PartServices))
 	}
 	listed := 0 // of the services in the status
 	for name, want := range n.Desired.Services {

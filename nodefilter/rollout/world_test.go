@@ -4,9 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/muster/muster"
 	"github.com/muster/muster/nodefilter/rollout"
 	"github.com/muster/muster/spec"
 )
@@ -20,10 +18,12 @@ type world struct {
 	lastID   int
 	goal     goal
 	policy   spec.Policy
+	flat     bool // no node is marked as of the control plane, so none goes first
+	forgets  bool // the operator no longer asks a node that it has deregistered
 }
 
 // A goal is the version that each thing should have. A reboot is one too.
-type goal struct{ etcd, api, app, kernel, agent, boot, label int }
+type goal struct{ etcd, api, app, kernel, agent, boot, label, taint int }
 
 type role int
 
@@ -47,13 +47,24 @@ type machine struct {
 	dead, vanished bool // vanished is dead without a status
 	cutOff         bool // works, and cannot be reached by the operator
 	notReady       bool
+	cordoned       bool
 	registered     bool
 	underWay       []rollout.Step // begun, and not ended
 
-	etcd, api, app             process
-	apiSick                    bool
-	data                       int // the ID of the member whose data is on disk
-	kernel, agent, boot, label int
+	etcd, api, app                    process
+	apiSick                           bool
+	data                              int // the ID of the member whose data is on disk
+	kernel, agent, boot, label, taint int
+
+	gaps
+}
+
+// gaps are what the operator does not find out about a machine.
+type gaps struct {
+	noServices, noCommit, noRecord bool
+	noNode                         bool // Input.Nodes leaves it out
+	staleReady                     bool // it cannot be reached, and last said that it was ready
+	forgotten                      bool // it is retired, and nothing leads to it
 }
 
 type peer struct {
@@ -129,88 +140,20 @@ func (w *world) apiWorks(m *machine) bool {
 }
 
 func (w *world) available(m *machine) bool {
-	if m.dead || m.cutOff || m.notReady || m.underWay != nil || !m.app.running {
+	if m.dead || m.cutOff || m.notReady || m.cordoned || m.underWay != nil {
 		return false
 	}
-	return m.role != control || w.apiWorks(m) && w.inSync(w.peerOn(m))
+	return w.servicesWork(m)
 }
 
-var versions = func() (all [64]string) {
-	for i := range all {
-		all[i] = fmt.Sprint("v", i)
-	}
-	return all
-}()
-
-func version(n int) string    { return versions[n] }
-func instant(n int) time.Time { return time.Unix(int64(1e9+n), 0) }
-
-// observe returns what an operator would see. An etcd that takes no writes lists
-// its members only if listAlways.
-func (w *world) observe(listAlways bool) rollout.Input {
-	policy := w.policy
-	in := rollout.Input{
-		Desired: &spec.DesiredCluster{Rules: spec.Rules{Owned: spec.Owned{Services: w.services}}, Nodes: make([]spec.Desired, 0, len(w.machines))},
-		Current: &spec.CurrentCluster{Etcd: &spec.Etcd{Healthy: w.writable()}, Nodes: make([]spec.Current, 0, len(w.machines))},
-		Policy:  &policy,
-	}
-	software, labels := spec.Software{spec.Kernel: {Version: version(w.goal.kernel)}}, map[string]string{"l": version(w.goal.label)}
-	desiredServices := [...]map[string]spec.Service{worker: {}, control: {}}
-	for _, name := range w.services {
-		desiredServices[control][name] = spec.Service{Image: version(w.goal.of(name))}
-		if name == "app" {
-			desiredServices[worker][name] = desiredServices[control][name]
-		}
-	}
-	for _, m := range w.machines {
-		address := "at-" + m.id
-		if m.role != retired {
-			in.Desired.Nodes = append(in.Desired.Nodes, spec.Desired{
-				ID: m.id, Address: address, ControlPlane: m.role == control, ChangesAllowed: !m.frozen,
-				Commit: version(w.goal.agent), RebootRequested: instant(w.goal.boot),
-				Software: software, Labels: labels, Services: desiredServices[m.role],
-			})
-		}
-		if m.zone != "" {
-			in.Nodes = append(in.Nodes, &muster.Node{ID: m.id, Datacenter: m.zone, Meta: map[string]string{
-				"gpu": fmt.Sprint(m.gpu), "canary": fmt.Sprint(m.canary),
-			}})
-		}
-		if !m.vanished || m.role == retired {
-			in.Current.Nodes = append(in.Current.Nodes, w.status(m, address))
-		}
-	}
-	if listAlways || in.Current.Etcd.Healthy {
-		for _, p := range w.members {
-			member := spec.Member{Address: "at-" + p.on.id, ID: fmt.Sprint(p.id), Learner: p.learner, InSync: w.inSync(p)}
-			if p.started {
-				member.Name = "member"
-			}
-			in.Current.Etcd.Members = append(in.Current.Etcd.Members, member)
-		}
-	}
-	return in
+func (w *world) servicesWork(m *machine) bool {
+	return m.app.running && (m.role != control || w.apiWorks(m) && w.inSync(w.peerOn(m)))
 }
 
-func (w *world) status(m *machine, address string) spec.Current {
-	c := spec.Current{ID: m.id, Address: address, Unreachable: m.dead || m.cutOff, Updating: m.underWay != nil}
-	if c.Registration = (&spec.Registration{Missing: !m.registered}); m.registered {
-		c.Registration.Labels = map[string]string{"l": version(m.label)}
-	}
-	if c.Unreachable {
-		return c
-	}
-	c.Ready, c.Commit, c.Booted = !m.notReady, version(m.agent), instant(m.boot)
-	c.Software = spec.Software{spec.Kernel: {Version: version(m.kernel)}}
-	c.Services = map[string]spec.ServiceStatus{}
-	for _, name := range w.services {
-		p, _ := m.process(name)
-		c.Services[name] = spec.ServiceStatus{
-			Running: p.running, Healthy: name == "api" && w.apiWorks(m), HasData: name == "etcd" && m.data != 0,
-			Service: spec.Service{Image: version(p.version)},
-		}
-	}
-	return c
+// holdsData reports whether m has data of etcd that someone could want back.
+func (w *world) holdsData(m *machine) bool {
+	p := w.peerOn(m)
+	return m.data != 0 && (!m.forgotten || p != nil && p.id == m.data)
 }
 
 // apply carries a step out, or lets it fail as it would in life. The error is for
@@ -225,10 +168,14 @@ func (w *world) apply(s rollout.Step) error {
 	member := w.peerOn(m)
 	switch {
 	case s.Action == rollout.Relabel:
-		m.label = w.goal.label
+		// The step carries the record, so a goal that has changed since is not in it.
+		m.label = slices.Index(versions[:], s.Registration.Labels["l"])
+		for _, t := range s.Registration.Taints {
+			m.taint = slices.Index(versions[:], t.Value)
+		}
 		return nil
 	case s.Action == rollout.Deregister:
-		m.registered = false
+		m.registered, m.forgotten = false, w.forgets && m.role == retired
 		return nil
 	case m.dead || m.cutOff:
 		return nil
@@ -251,7 +198,7 @@ func (w *world) apply(s rollout.Step) error {
 	case rollout.Stop:
 		p.running = false
 	case rollout.Bootstrap:
-		if w.count(func(m *machine) bool { return m.data != 0 }) > 0 {
+		if w.count(w.holdsData) > 0 {
 			return fmt.Errorf("%v: bootstraps over existing data", s)
 		}
 		w.lastID++
@@ -302,6 +249,7 @@ func (w *world) settle(happens func() bool) error {
 			}
 			m.underWay = nil
 		}
+		m.forgotten = m.forgotten && m.role == retired
 		m.registered = m.registered || m.role != retired && m.app.running && happens()
 	}
 	voters, alive := w.votes((*peer).alive)
@@ -324,7 +272,7 @@ func (w *world) behind(m *machine) bool {
 		}
 	}
 	return m.dead || m.cutOff || m.kernel != w.goal.kernel || m.agent != w.goal.agent || m.boot != w.goal.boot ||
-		m.label != w.goal.label || m.role == worker && m.data != 0
+		m.label != w.goal.label || m.taint != w.goal.taint || m.role == worker && m.data != 0
 }
 
 func (w *world) asDesired() bool {
