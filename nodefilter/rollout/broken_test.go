@@ -114,6 +114,9 @@ func TestSimulatorCatchesBrokenPlanners(t *testing.T) {
 		{"drops strangers freely", heedless(rollout.Deregister, rollout.Budget), "breaks the budget"},
 		{"drops the last GPU nodes", heedless(rollout.Deregister, rollout.Keep), "GPU nodes"},
 		{"drops strangers that it has not asked", heedless(rollout.Deregister, rollout.Unknown), "forgets etcd's data"},
+		{"bootstraps beside a mere record", misled(func(in *rollout.Input) {
+			in.Current.Nodes = slices.DeleteFunc(in.Current.Nodes, func(c spec.Current) bool { return c.Address == "" })
+		}), "over existing data"},
 		{"reboots under what starts", heedless(rollout.Reboot, rollout.Dependency), "lacks what it needs"},
 		{"ends a move early", heedless(rollout.Stop, rollout.Dependency), "last instance"},
 		{"never promotes", edited(func(p *rollout.Plan) {

@@ -47,7 +47,7 @@ type quorum struct {
 	unsound  ledger  // the voters that cannot be counted on
 	homeless *member // a member whose node is not known
 	unplaced *member // one of those that is in sync
-	updating *member // one whose node is being updated
+	updating string  // a node that is being updated, and is or may be a member
 	joining  *member // a learner whose node answers
 	wanted   int     // the nodes that list etcd
 
@@ -71,7 +71,7 @@ func newQuorum(f *nodefilter.Filter, state *spec.Etcd) quorum {
 		}
 		q.members = append(q.members, m)
 		if m.updating() {
-			q.updating = m
+			q.updating = m.node.ID
 		}
 		if m.Learner && m.known {
 			q.joining = m
@@ -81,6 +81,11 @@ func newQuorum(f *nodefilter.Filter, state *spec.Etcd) quorum {
 			if !m.sound() {
 				q.unsound.add(m.String())
 			}
+		}
+	}
+	for n := range f.Undesired() {
+		if status, known := n.Service(etcd); q.homeless != nil && n.Current.Updating && (!known || status.Running) {
+			q.updating = n.ID
 		}
 	}
 	return q
@@ -109,7 +114,7 @@ func (q *quorum) unsettled() obstacle {
 	if q.changing != "" {
 		return obstacle{InProgress, "etcd takes one change at a time, and " + q.changing + " comes first"}
 	}
-	if q.updating != nil {
+	if q.updating != "" {
 		return obstacle{InProgress, fmt.Sprintf("etcd takes one change at a time, and %s is being updated", q.updating)}
 	}
 	return obstacle{}

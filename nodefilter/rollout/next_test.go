@@ -109,6 +109,12 @@ func TestNodes(t *testing.T) {
 			c.undesire("x")
 			c.got("x").Services, c.member("x").Name = nil, "old"
 		}, []string{"remove-member x.example", "deregister x [dependency]"}},
+		{"and etcd waits for one that is being updated", func(c cluster) {
+			c.add("e x y", "etcd")
+			c.undesire("x")
+			c.undesire("y")
+			c.got("y").Services, c.got("y").Updating, c.member("y").Name = nil, true, "old"
+		}, []string{"remove-member y.example [in-progress]", "remove-member x [in-progress]", "deregister x [dependency]", "deregister y [in-progress]"}},
 		{"a service that was not examined may be up", func(c cluster) {
 			c.Policy.MaxUnavailable, c.Policy.Services = new(9), policies{"db": {MaxUnavailable: new(1)}}
 			c.reboot("a b")

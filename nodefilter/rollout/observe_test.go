@@ -61,7 +61,7 @@ func (w *world) observe(listAlways bool) rollout.Input {
 			in.Current.Nodes = append(in.Current.Nodes, w.status(m, address))
 		}
 	}
-	if listAlways || in.Current.Etcd.Healthy {
+	if !w.noList && (listAlways || in.Current.Etcd.Healthy) {
 		for _, p := range w.members {
 			member := spec.Member{Address: "at-" + p.on.id, ID: fmt.Sprint(p.id), Learner: p.learner, InSync: w.inSync(p)}
 			if p.started {

@@ -67,7 +67,7 @@ func (s simulation) chooseControlPlane() {
 		if m := s.machines[at]; i < size {
 			m.role = control
 		} else if m.role == control {
-			m.role = worker
+			m.role, m.noServices = worker, s.chance(30)
 		}
 	}
 }
@@ -90,12 +90,17 @@ func (s simulation) changeGoal() {
 	}
 }
 
-// retireSome takes machines out of the spec at once, and may move all of etcd.
+// retireSome takes machines out of the spec at once, and at times all of etcd's.
+// Some are no longer asked, and some are switched off too soon.
 func (s simulation) retireSome() {
 	heir := s.machines[s.rng.IntN(len(s.machines))]
+	all, unasked, off := s.chance(30), s.chance(50), s.chance(30)
 	for _, m := range s.machines {
-		if s.chance(40) {
-			m.role = retired
+		if s.chance(30) || all && m.role == control {
+			m.role, m.noServices = retired, unasked
+			if off {
+				m.stopAll()
+			}
 		}
 	}
 	heir.role = control
@@ -210,6 +215,7 @@ func (s simulation) run(next planner) (rollout.Cause, error) {
 		if s.chance(5) {
 			s.changeGoal()
 		}
+		s.noList = s.chance(5)
 		plan, err := s.round(next, listAlways)
 		if err == nil {
 			err = s.execute(plan.Steps)
@@ -226,7 +232,7 @@ func (s simulation) run(next planner) (rollout.Cause, error) {
 			m.heal()
 		}
 	}
-	s.policy.MaxUnavailable = budget
+	s.policy.MaxUnavailable, s.noList = budget, false
 	cause, err := s.converge(next, listAlways)
 	if cause != "" {
 		// One true cause must not hide a plan that would be stuck without it.

@@ -19,6 +19,7 @@ type world struct {
 	goal     goal
 	policy   spec.Policy
 	flat     bool // no node is marked as of the control plane, so none goes first
+	noList   bool // the operator fails to list the members
 	forgets  bool // the operator no longer asks a node that it has deregistered
 }
 
@@ -147,7 +148,9 @@ func (w *world) available(m *machine) bool {
 }
 
 func (w *world) servicesWork(m *machine) bool {
-	return m.app.running && (m.role != control || w.apiWorks(m) && w.inSync(w.peerOn(m)))
+	// Without the list nobody can tell a member that lags from one that does not.
+	member := w.inSync(w.peerOn(m)) || w.noList && m.etcd.running
+	return m.app.running && (m.role != control || w.apiWorks(m) && member)
 }
 
 // holdsData reports whether m has data of etcd that someone could want back.
