@@ -23,20 +23,11 @@ import (
 type shell func(line string) []byte
 
 func startNomad(t *testing.T) shell {
-	bin, ports, dir := filepath.Dir(peer.Path(t, "nomad")), peer.Ports(t, 4), t.TempDir()
-	safe, err := os.ReadFile("testdata/nomad-safe.hcl")
-	if err != nil {
-		t.Fatal(err)
-	}
-	config := strings.NewReplacer("24646", fmt.Sprint(ports[0]), "24647", fmt.Sprint(ports[1]),
-		"24648", fmt.Sprint(ports[2]), "24500", fmt.Sprint(ports[3])).Replace(string(safe))
-	if err := os.WriteFile(filepath.Join(dir, "agent.hcl"), []byte(config), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	peer.Start(t, "nomad", "agent", "-config", filepath.Join(dir, "agent.hcl"), "-data-dir", filepath.Join(dir, "data"), "-network-interface", "lo")
+	bin, dir := filepath.Dir(peer.Path(t, "nomad")), t.TempDir()
+	_, address := peer.StartNomad(t, filepath.Join(dir, "data"), "-network-interface", "lo")
 	try := func(line string) ([]byte, error) {
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", line)
-		cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + dir, "CHECKPOINT_DISABLE=1", fmt.Sprint("NOMAD_ADDR=http://127.0.0.1:", ports[0])}
+		cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + dir, "CHECKPOINT_DISABLE=1", "NOMAD_ADDR=" + address}
 		var stderr bytes.Buffer
 		cmd.Stderr = &stderr
 		out, err := cmd.Output()

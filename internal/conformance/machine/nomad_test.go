@@ -5,10 +5,8 @@ package machine
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,8 +19,6 @@ import (
 	"github.com/muster/muster/internal/conformance/peer"
 )
 
-const nomadAPI = "http://127.0.0.1:24646/v1/"
-
 func waitFor(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
@@ -32,24 +28,11 @@ func waitFor(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// startNomad returns a Nomad that has made its first pass, and how long its log
-// says that took.
-func startNomad(t testing.TB, dataDir string) (*peer.Process, time.Duration) {
+// startNomad returns a Nomad that has made its first pass, its address, and how
+// long its log says that the pass took.
+func startNomad(t testing.TB, dataDir string) (*peer.Process, string, time.Duration) {
 	t.Helper()
-	peer.Path(t, "nomad")
-	// The file fixes the ports, and whatever else holds them must not be asked.
-	waitFor(t, "Nomad's ports to be free", func() bool {
-		for port := 24646; port <= 24648; port++ {
-			l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-			if err != nil {
-				return false
-			}
-			l.Close()
-		}
-		return true
-	})
-	config, _ := filepath.Abs("testdata/nomad-safe.hcl")
-	p := peer.Start(t, "nomad", "agent", "-config", config, "-data-dir", dataDir)
+	p, address := peer.StartNomad(t, dataDir)
 
 	span := regexp.MustCompile(`(?s)(\S+) \[DEBUG\] client\.fingerprint_mgr: built-in fingerprints.*?\n\s*(\S+) \[DEBUG\] client\.fingerprint_mgr: detected fingerprints.*?skipped_fingerprinters=(\[.*?\])`)
 	var found []string
@@ -67,14 +50,14 @@ func startNomad(t testing.TB, dataDir string) (*peer.Process, time.Duration) {
 	if err1 != nil || err2 != nil {
 		t.Fatal(err1, err2)
 	}
-	return p, end.Sub(start)
+	return p, address, end.Sub(start)
 }
 
-func nomadNode(t *testing.T) (node *muster.Node) {
+func nomadNode(t *testing.T, address string) (node *muster.Node) {
 	t.Helper()
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 30 * time.Second}
 	waitFor(t, "Nomad's node", func() bool {
-		list, err := client.Get(nomadAPI + "nodes")
+		list, err := client.Get(address + "/v1/nodes")
 		if err != nil {
 			return false
 		}
@@ -83,7 +66,7 @@ func nomadNode(t *testing.T) (node *muster.Node) {
 		if json.NewDecoder(list.Body).Decode(&stubs) != nil || len(stubs) == 0 {
 			return false
 		}
-		whole, err := client.Get(nomadAPI + "node/" + stubs[0].ID)
+		whole, err := client.Get(address + "/v1/node/" + stubs[0].ID)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -100,12 +83,12 @@ func nomadNode(t *testing.T) (node *muster.Node) {
 
 func TestSameMachineAsNomad(t *testing.T) {
 	dataDir := t.TempDir()
-	startNomad(t, dataDir)
-	theirs := nomadNode(t)
+	_, address, _ := startNomad(t, dataDir)
+	theirs := nomadNode(t, address)
 	p := defaultPass(probes.Settings{
 		Storage: probes.StorageSettings{Dir: dataDir},
 		Agent: probes.AgentSettings{
-			Name: "nomad", Version: theirs.Attributes["nomad.version"], Revision: theirs.Attributes["nomad.revision"], Address: "127.0.0.1:24646",
+			Name: "nomad", Version: theirs.Attributes["nomad.version"], Revision: theirs.Attributes["nomad.revision"], Address: strings.TrimPrefix(address, "http://"),
 		},
 	})
 	if p.Failure != "" {
@@ -151,7 +134,7 @@ func TestSameMachineAsNomad(t *testing.T) {
 func BenchmarkDefaultPass(b *testing.B) {
 	var theirs, ours, warm []time.Duration
 	for b.Loop() {
-		p, elapsed := startNomad(b, b.TempDir())
+		p, _, elapsed := startNomad(b, b.TempDir())
 		p.Kill()
 		theirs = append(theirs, elapsed)
 		ours = append(ours, freshPass(b, self(b), nil).Elapsed)
