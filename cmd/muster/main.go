@@ -88,8 +88,10 @@ func dispatch(ctx context.Context, con *console, args []string) (status, error) 
 	flags.SetOutput(io.Discard)
 	act := cmd.setup(flags)
 	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+		const boolSuffix = "[=true|false]" // It only clutters the list.
+		list := strings.ReplaceAll(flags.FlagUsagesWrapped(110), boolSuffix, strings.Repeat(" ", len(boolSuffix)))
 		con.printf("%s.\n\nUsage:\n  muster %s %s\n\nFlags:\n%s\nExamples:\n%s\n",
-			cmd.summary, name, cmd.usage, flags.FlagUsagesWrapped(100), strings.Trim(cmd.examples, "\n"))
+			cmd.summary, name, cmd.usage, list, strings.Trim(cmd.examples, "\n"))
 		return statusYes, nil
 	} else if err != nil {
 		return statusError, fmt.Errorf("%s; see muster %s --help", show.Safe(err.Error()), name)

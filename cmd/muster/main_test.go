@@ -34,3 +34,16 @@ func TestUsageErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryCommandHasHelpWithExamples(t *testing.T) {
+	for _, c := range commands() {
+		got := runMuster(t, "", c.name, "--help")
+		_, examples, _ := strings.Cut(got.stdout, "Examples:")
+		if got.status != statusYes || !strings.Contains(got.stdout, "--json  ") || !strings.Contains(examples, "muster "+c.name) {
+			t.Errorf("muster %s --help = %+v", c.name, got)
+		}
+		if !strings.Contains(runMuster(t, "", "--help").stdout, c.summary) {
+			t.Errorf("muster --help leaves out %s", c.name)
+		}
+	}
+}

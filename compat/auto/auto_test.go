@@ -193,7 +193,7 @@ func TestRefusals(t *testing.T) {
 		{workloads("kind: Pod\nspec: {containers: [{resource: {}}]}"), "spec.containers[0].resource: an unknown field; did you mean resources?"},
 		{workloads(`{"id": "a"}`), "found a muster node, want a Nomad job, a Kubernetes workload or muster's requirements"},
 		{workloads(`{"job": "a"}{"Job": {}}`), "found a Nomad job, want a muster workload"},
-		{workloads(`[{"constraints": ["meta.a =>"]}]`), "[0]: constraints[0]: column 8"},
+		{workloads(`[{"constraints": ["meta.a =>"]}]`), "[0].constraints[0]: column 8"},
 		{workloads(`{"job": "", "constraints": []}`), "asks for nothing"},
 		{workloads(`{"Job": `), "truncated"},
 	} {
