@@ -1,9 +1,11 @@
 package rollout_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/muster/muster/nodefilter/rollout"
 	"github.com/muster/muster/spec"
 )
 
@@ -136,5 +138,30 @@ func TestEtcd(t *testing.T) {
 			tt.setup(c)
 			c.check(t, tt.want...)
 		})
+	}
+}
+
+func TestOnlyARealLossOfQuorumUpdatesAnAgentAheadOfCanaries(t *testing.T) {
+	for healthy, wantUpdate := range map[bool]bool{true: false, false: true} {
+		c := newCluster()
+		c.add("a b c", "etcd")
+		c.Policy.Canary = "node.unique.id = a"
+		for _, id := range []string{"a", "c"} {
+			c.want(id).Commit, c.got(id).Commit = "new", "old"
+		}
+		// The canary's update makes the stopped former voter look needed.
+		c.got("a").Updating = true
+		c.stop("c", "etcd")
+		c.want("c").ControlPlane, c.want("c").Services = false, nil
+		c.Current.Etcd.Healthy, c.member("c").InSync = healthy, false
+
+		plan, err := rollout.Next(rollout.Input{Desired: c.Desired, Current: c.Current, Policy: c.Policy})
+		if err != nil {
+			t.Fatal(err)
+		}
+		updates := slices.ContainsFunc(plan.Steps, func(s rollout.Step) bool { return s.Action == rollout.UpdateAgent && s.Node == "c" })
+		if updates != wantUpdate {
+			t.Errorf("with etcd healthy %t, the steps are %v", healthy, plan.Steps)
+		}
 	}
 }

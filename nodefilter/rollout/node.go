@@ -58,7 +58,10 @@ func (r *round) planNode(n *node) {
 		step := Step{Action: UpdateAgent, Node: n.ID, Reason: fmt.Sprintf("the agent is at commit %s, not %s", n.Current.Commit, n.Desired.Commit)}
 		o := all
 		// Repairs wait for the agent, and the canaries may wait for those repairs.
-		starts := slices.ContainsFunc(w.services, func(s Step) bool { return s.Action == Start })
+		// While etcd takes writes, a vote that is only missed during another
+		// member's update is a precaution and no repair.
+		precaution := r.etcd.healthy && r.etcd.updating != ""
+		starts := slices.ContainsFunc(w.services, func(s Step) bool { return s.Action == Start && (s.Service != etcd || !precaution) })
 		if !o.holds() && !n.ailing && !starts {
 			o = r.awaitCanaries(n, step)
 		}
