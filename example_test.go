@@ -64,7 +64,8 @@ func Example_agent() {
 		machine.Files["/proc/meminfo"] = "MemTotal: 16777216 kB\n"
 		cfg.Host = machine.Host()
 		if err := watcher.Reload(ctx, cfg); err != nil {
-			log.Fatal(err)
+			log.Print(err)
+			return
 		}
 	}
 	// Output:
