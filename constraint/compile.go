@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/internal/glob"
 )
 
 // The limits of one Program.
@@ -290,7 +291,7 @@ func (c *compiler) prepare(l *leaf) {
 	case opRegexp:
 		l.accept, err = compilePattern(l.text, &c.patternSize)
 	case opGlob:
-		l.accept = func(value string) bool { return globMatch(l.text, value) }
+		l.accept = func(value string) bool { return glob.Match(l.text, value) }
 	case opSetContains, opSetContainsAny:
 		l.accept = newItemSet(l.text, l.op).match
 	case opVersion, opSemver:

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/muster/muster"
+	"github.com/muster/muster/internal/glob"
 )
 
 // reads says what a leaf depends on.
@@ -110,7 +111,7 @@ func (l *leaf) compare(left, right string) bool {
 	case opRegexp:
 		return l.patterns.match(right, left)
 	case opGlob:
-		return globMatch(right, left)
+		return glob.Match(right, left)
 	case opSetContains, opSetContainsAny:
 		return newItemSet(right, l.op).match(left)
 	}

@@ -87,23 +87,6 @@ func (c *patternCache) match(pattern, value string) bool {
 	return found.match != nil && found.match(value)
 }
 
-// globMatch reports whether all of s fits pattern, in which "*" is any text.
-func globMatch(pattern, s string) bool {
-	first, rest, starred := strings.Cut(pattern, "*")
-	if !starred {
-		return s == pattern
-	}
-	s, ok := strings.CutPrefix(s, first)
-	for ok {
-		var part string
-		if part, rest, starred = strings.Cut(rest, "*"); !starred {
-			return strings.HasSuffix(s, part)
-		}
-		_, s, ok = strings.Cut(s, part)
-	}
-	return false
-}
-
 // An itemSet is the right side of set_contains or set_contains_any.
 type itemSet struct {
 	items  []string // Sorted and distinct.

@@ -3,6 +3,8 @@ package spec
 import (
 	"cmp"
 	"slices"
+
+	"github.com/muster/muster/internal/glob"
 )
 
 // DiffService compares how a running service was started with how it should
@@ -90,7 +92,7 @@ func sameArgs(a, b []string, ignore Patterns) bool {
 
 func lastArg(args []string, pattern string, ignore Patterns) string {
 	for _, arg := range slices.Backward(args) {
-		if glob(pattern, arg) && !ignore.Match(arg) {
+		if glob.Match(pattern, arg) && !ignore.Match(arg) {
 			return arg
 		}
 	}

@@ -1,6 +1,10 @@
 package spec
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/muster/muster/internal/glob"
+)
 
 // Rules adjust what counts as drift. They are plain data, and may be shared
 // between goroutines that only read them. With nil or zero Rules, nothing is
@@ -60,27 +64,10 @@ func (p Patterns) Match(s string) bool {
 	matched := false
 	for _, pattern := range p {
 		if exception, ok := strings.CutPrefix(pattern, "!"); !ok {
-			matched = matched || glob(pattern, s)
-		} else if glob(exception, s) {
+			matched = matched || glob.Match(pattern, s)
+		} else if glob.Match(exception, s) {
 			return false
 		}
 	}
 	return matched
-}
-
-// glob never backtracks: the leftmost place for each piece leaves the most
-// room for the rest.
-func glob(pattern, s string) bool {
-	piece, pattern, starred := strings.Cut(pattern, "*")
-	if !starred {
-		return s == piece
-	}
-	s, ok := strings.CutPrefix(s, piece)
-	for ok {
-		if piece, pattern, starred = strings.Cut(pattern, "*"); !starred {
-			return strings.HasSuffix(s, piece)
-		}
-		_, s, ok = strings.Cut(s, piece)
-	}
-	return false
 }
